@@ -1,0 +1,28 @@
+# The front door. `make help` lists the targets, which are the lines marked ## here and in the
+# included files.
+
+.DEFAULT_GOAL := all
+
+include common/make/options.mk
+
+# A stage keeps rules of its own beside the files that they build, so they go when the stage does.
+include $(sort $(wildcard stage*/*/*.mk stage*/*/*/*.mk))
+
+include common/make/build.mk
+include common/make/test.mk
+include $(sort $(wildcard common/make/optional/*.mk))
+
+.PHONY: clean help
+
+clean: ## remove everything that was built
+	rm -rf $(BUILD)
+
+help: ## list the targets and options
+	@echo 'Targets:'
+	@printf '  %-14s %s\n' stageN 'build stage N (1 to $(LAST)): library, examples and programs'
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' \
+	    $(filter-out %.d,$(MAKEFILE_LIST))
+	@echo 'Options:'
+	@awk '/^## [A-Z_]+: / { name = $$2; sub(/:/, "", name); sub(/^[^:]*: /, ""); \
+	    printf "  %-14s %s\n", name, $$0 }' \
+	    $(filter-out %.d,$(MAKEFILE_LIST))

@@ -1,0 +1,56 @@
+/* A circular, doubly linked list whose links live inside the items, so that adding an item
+ * cannot fail and removing one takes constant time. The list itself is one more link. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct list {
+    struct list *next, *prev;
+};
+
+/* The `type` whose `member` is at `pointer`. */
+#define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
+/* Visits each link. The body may remove the link that it is visiting, and no other. */
+#define list_for_each(link, list)                                                                  \
+    for (struct list *link = (list)->next, *after_##link = (link)->next; (link) != (list);         \
+         (link) = after_##link, after_##link = (link)->next)
+
+static inline void list_init(struct list *list)
+{
+    list->next = list->prev = list;
+}
+
+static inline bool list_is_empty(const struct list *list)
+{
+    return list->next == list;
+}
+
+static inline void list_append(struct list *list, struct list *link)
+{
+    link->next = list;
+    link->prev = list->prev;
+    list->prev->next = link;
+    list->prev = link;
+}
+
+/* Leaves the link as an empty list, so removing it twice is harmless. */
+static inline void list_remove(struct list *link)
+{
+    link->prev->next = link->next;
+    link->next->prev = link->prev;
+    list_init(link);
+}
+
+/* Removes and returns the first link, or NULL. */
+static inline struct list *list_pop(struct list *list)
+{
+    struct list *first = list->next;
+    if (first == list)
+        return NULL;
+    list->next = first->next;
+    first->next->prev = list;
+    list_init(first);
+    return first;
+}

@@ -1,0 +1,28 @@
+/* A lock between threads, for a few lines of code that never wait. All zeros is unlocked.
+ *
+ * Releasing is one store and touches nothing afterwards, so the next holder may free the lock. */
+#pragma once
+
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+struct spinlock {
+    atomic_bool held;
+};
+
+static inline void spin_lock(struct spinlock *lock)
+{
+    enum { SPINS_BEFORE_YIELD = 200 };
+    while (atomic_exchange_explicit(&lock->held, true, memory_order_acquire)) {
+        /* A holder that takes this long has lost its core, perhaps to us. */
+        for (unsigned spins = 1; atomic_load_explicit(&lock->held, memory_order_relaxed); spins++)
+            if (spins % SPINS_BEFORE_YIELD == 0)
+                sched_yield();
+    }
+}
+
+static inline void spin_unlock(struct spinlock *lock)
+{
+    atomic_store_explicit(&lock->held, false, memory_order_release);
+}

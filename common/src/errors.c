@@ -1,0 +1,36 @@
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <weft/internal/errors.h>
+
+void (*panic_culprit)(char *text, size_t size);
+
+void panic(const char *format, ...)
+{
+    char culprit[96] = "", message[384], line[512];
+    if (panic_culprit)
+        panic_culprit(culprit, sizeof culprit);
+
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+
+    /* Not fprintf: on an unbuffered stream it takes 8 KiB of a stack that may be small. */
+    snprintf(line, sizeof line, "weft: %s%s%s\n", culprit, *culprit ? ": " : "", message);
+    fputs(line, stderr);
+    abort();
+}
+
+__attribute__((noinline)) int errno_result(int error)
+{
+    if (error == 0)
+        return 0;
+    errno = error;
+    return -1;
+}
+
+__attribute__((noinline)) long syscall_result(long result)
+{
+    return result == -1 ? -errno : result;
+}

@@ -1,0 +1,28 @@
+/* Groups: child fibers that cannot outlive their parent. */
+#pragma once
+
+#include <weft/fiber.h>
+
+WEFT_API_BEGIN
+
+typedef struct weft_group weft_group;
+
+/* Opens a group that belongs to the calling fiber. Its children get the deadline that the fiber
+ * has now. If the fiber ends with the group open, the children are cancelled and joined then.
+ * Errors: ENOMEM. */
+weft_group *weft_group_open(void);
+
+/* Starts a child. The parent and the children may call it. `options` may be NULL.
+ * Errors: those of weft_spawn_with, and ECANCELED if the group is cancelled. */
+int weft_group_spawn(weft_group *group, void (*fn)(void *), void *arg,
+                     const struct weft_fiber_options *options);
+
+/* Cancels every child. Any thread may call it while the group is open. */
+void weft_group_cancel(weft_group *group);
+
+/* Waits for every child to end, and frees the group. Only the parent may call it. If the parent
+ * is cancelled or passes its deadline first, the children are cancelled and still waited for, and
+ * the call fails with ECANCELED or ETIMEDOUT. */
+int weft_group_close(weft_group *group);
+
+WEFT_API_END

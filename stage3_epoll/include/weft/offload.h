@@ -1,0 +1,17 @@
+/* A pool of threads for work that would hold up a worker: disk, name look-ups, long computation. */
+#pragma once
+
+#include <weft/api.h>
+
+WEFT_API_BEGIN
+
+#define WEFT_OFFLOAD_THREADS 16 /* at most; they start on demand and end with weft_run */
+#define WEFT_OFFLOAD_QUEUE 65536
+
+/* Runs fn(arg) on a pool thread, with signals blocked, and waits for it. Returns 0, with errno as
+ * fn left it. Cancellation and deadlines end the wait only while the job is still queued: once it
+ * has started, it is waited for, so `arg` may be on the caller's stack.
+ * Fails with EAGAIN if the queue is full or no thread can be started. */
+int weft_offload(void (*fn)(void *), void *arg);
+
+WEFT_API_END

@@ -1,0 +1,31 @@
+/* Timers: a function that runs later, once or again and again.
+ *
+ * Each firing is a new fiber, so the function may wait. A timer never overlaps itself. While it is
+ * set it keeps weft_run running. Any worker or thread may make these calls, as may the timer's own
+ * function.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <weft/clock.h>
+
+WEFT_API_BEGIN
+
+typedef struct weft_timer weft_timer;
+
+/* Makes a timer that is not set. Errors: EINVAL (no function), ENOMEM. */
+weft_timer *weft_timer_create(void (*fn)(void *), void *arg);
+
+/* Sets or resets the timer to fire after `delay`, and then every `period` unless that is 0.
+ * Periods count from when a firing was due, so they do not drift; those that were missed are
+ * dropped. Errors: EINVAL (a negative period), ESRCH (weft_run is not running), EMFILE, ENOMEM. */
+int weft_timer_set(weft_timer *timer, weft_time delay, weft_time period);
+
+/* Unsets the timer, and returns whether it was set. A firing that has begun goes on. */
+bool weft_timer_cancel(weft_timer *timer);
+
+/* Cancels and frees the timer. It first waits, shielded, for a firing that has begun, unless it is
+ * called from that firing; so `arg` can be freed afterwards. NULL is ignored. */
+void weft_timer_destroy(weft_timer *timer);
+
+WEFT_API_END

@@ -1,0 +1,3 @@
+# `make` builds this stage and `make test` tests it. The rules are in ../common/make.
+STAGE := 4
+include ../common/make/stage.mk
