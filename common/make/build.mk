@@ -26,17 +26,22 @@ link = $(call quiet,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ \
 
 # $(BUILD)/settings changes when an option does, and $(BUILD)/sources when a file comes or goes.
 # Objects depend on the first and links on the second.
-SETTINGS := $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(LINK) $(CONTEXT)
-SOURCE_LIST := $(wildcard $(foreach depth,* */* */*/*, \
-    common/$(depth)/*.[chS] stage*/$(depth)/*.[chS]))
-remember = @mkdir -p $(@D); echo '$(subst ','\'',$1)' >$@.new; \
-    if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+SETTINGS := $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(LDLIBS) $(LINK) $(CONTEXT)
+SOURCE_LIST := $(sort $(wildcard $(foreach depth,* */* */*/*, \
+    common/$(depth)/*.[chS] stage*/$(depth)/*.[chS])))
+
+# Keeps the value of the variable $2 in the file $1, which is rewritten only when they differ.
+define remember
+ifneq ($$(strip $$(file <$1)),$$(strip $$($2)))
+$1: always
+endif
+$1:
+	@mkdir -p $$(@D); printf '%s\n' '$$(subst ','\'',$$($2))' >$$@
+endef
 
 .PHONY: all always library
-$(BUILD)/settings: always
-	$(call remember,$(SETTINGS))
-$(BUILD)/sources: always
-	$(call remember,$(SOURCE_LIST))
+$(eval $(call remember,$(BUILD)/settings,SETTINGS))
+$(eval $(call remember,$(BUILD)/sources,SOURCE_LIST))
 
 INCLUDES = -Icommon/include
 compile = $(call quiet,CC) $(CC) $(BASE_CFLAGS) $(PIC_CFLAGS) $(VISIBILITY) $(INCLUDES) \
@@ -100,9 +105,9 @@ $(BUILD)/include/weft/weft.h: $(PUBLIC_HEADERS) $(BUILD)/sources
 	    printf '#include <weft/%s>\n' $(notdir $(PUBLIC_HEADERS)); } >$@
 
 # The last stage's examples are written as users write, against <weft/weft.h>.
-LAST_EXAMPLES := $(call objects,$(wildcard $(call stage_dir,$(LAST))/examples/*.c))
-$(LAST_EXAMPLES): FILE_CFLAGS += -I$(BUILD)/include
-$(LAST_EXAMPLES): | $(BUILD)/include/weft/weft.h
+LAST_EXAMPLES := $(call stage_dir,$(LAST))/examples
+$(BUILD)/obj/$(LAST_EXAMPLES)/%: FILE_CFLAGS += -I$(BUILD)/include
+$(call objects,$(wildcard $(LAST_EXAMPLES)/*.c)): $(BUILD)/include/weft/weft.h
 
 library: $(BUILD)/lib/libweft.a $(BUILD)/lib/libweft.so $(BUILD)/include/weft/weft.h
 

@@ -12,7 +12,6 @@ LINK ?= static
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
-.SECONDARY:
 .SECONDEXPANSION:
 
 ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))

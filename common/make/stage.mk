@@ -1,10 +1,13 @@
 # Included by each stage's Makefile, which sets STAGE. It hands every target to the top folder.
 
-.PHONY: default
-default:
-	@$(MAKE) --no-print-directory -C .. stage$(STAGE)
+MAKEFLAGS += --no-print-directory
 
-.DEFAULT:
-	@$(MAKE) --no-print-directory -C .. $@ STAGE=$(STAGE)
+# The targets are phony so that a folder of the same name, such as bench, does not stand for one.
+GOALS := $(or $(MAKECMDGOALS),stage$(STAGE))
+.PHONY: $(GOALS) forward
 
-.NOTPARALLEL:
+$(GOALS): forward
+	@:
+
+forward:
+	@$(MAKE) -C .. $(patsubst all,stage$(STAGE),$(GOALS)) STAGE=$(STAGE)

@@ -34,7 +34,11 @@ $(foreach n,$(STAGES),$(eval $(call test_rules,$n,$(call stage_dir,$n))))
 
 TEST_PROGRAMS := $(patsubst %,$(BUILD)/stage%/tests,$(TESTED))
 
-.PHONY: test test-programs
+.PHONY: setup test test-programs
+
+setup: ## install Check, which the tests need, if it is missing
+	@common/tools/setup.sh
+
 test-programs: $(TEST_PROGRAMS) $(addprefix stage,$(TESTED))
 
 test: test-programs ## run the tests
