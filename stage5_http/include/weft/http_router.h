@@ -1,0 +1,57 @@
+/* Routes: which handler answers which request. Build a router on any thread, then give it to a
+ * server, after which it must not change.
+ *
+ * A call that fails to add something also logs why and spoils the router, which no server will then
+ * accept. So it is enough to check the last step. A NULL router fails with EINVAL.
+ */
+#pragma once
+
+#include <weft/http.h>
+
+WEFT_API_BEGIN
+
+#define WEFT_HTTP_PATTERN_SEGMENTS_MAX 32
+#define WEFT_HTTP_UNLIMITED UINT64_MAX
+
+typedef struct weft_http_router weft_http_router;
+
+/* Errors: ENOMEM. */
+weft_http_router *weft_http_router_create(void);
+
+/* Frees a router that was not given to a server. NULL is ignored. */
+void weft_http_router_destroy(weft_http_router *router);
+
+/* Adds a route. A pattern is a path, after a method and a space unless it is for every method:
+ * "GET /users/:id". A segment ":name" matches any one segment. A last segment "*name", or "*",
+ * matches all the rest, which may be empty. GET routes answer HEAD too.
+ *
+ * From left to right, a literal segment beats ":name", which beats "*name"; the order of adding
+ * does not matter. A path with no route gets 404, and one with routes for other methods 405.
+ * Errors: EINVAL (a bad pattern), EEXIST (another matches the same requests), ENOMEM. */
+int weft_http_route(weft_http_router *router, const char *pattern, weft_http_handler *handler,
+                    void *arg);
+
+/* Zero is the default for every field. */
+struct weft_http_route_options {
+    uint64_t max_body;          /* in place of the server's limit */
+    void (*destroy)(void *arg); /* called when the router is freed, or now if the call fails */
+};
+
+int weft_http_route_with(weft_http_router *router, const char *pattern, weft_http_handler *handler,
+                         void *arg, const struct weft_http_route_options *options);
+
+/* Adds middleware for the path `prefix` and all below it, with a route or without; "/" is every
+ * request. Middleware runs in the order of adding. It answers the request itself, or passes it on
+ * with weft_http_next. Errors: EINVAL (a bad prefix), ENOMEM. */
+int weft_http_use(weft_http_router *router, const char *prefix, weft_http_handler *middleware,
+                  void *arg);
+
+/* Runs the remaining middleware and the route's handler, and returns what they return. */
+int weft_http_next(weft_http_request *request);
+
+/* Serves the files in `folder` under the path `prefix`, to GET and HEAD, with validators and
+ * ranges. A folder serves its index.html. Nothing outside `folder` is sent, even through a link.
+ * Errors: those of open and weft_http_route. */
+int weft_http_route_files(weft_http_router *router, const char *prefix, const char *folder);
+
+WEFT_API_END

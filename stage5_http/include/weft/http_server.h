@@ -1,0 +1,68 @@
+/* An HTTP/1.1 server. Make these calls on fibers, except weft_http_main. */
+#pragma once
+
+#include <weft/http_router.h>
+#include <weft/tcp_server.h>
+
+WEFT_API_BEGIN
+
+typedef struct weft_http_server weft_http_server;
+
+#define WEFT_HTTP_DEFAULT_IDLE_TIMEOUT (60 * WEFT_SECOND)
+#define WEFT_HTTP_DEFAULT_HEADER_TIMEOUT (10 * WEFT_SECOND)
+#define WEFT_HTTP_DEFAULT_BODY_TIMEOUT (30 * WEFT_SECOND)
+#define WEFT_HTTP_DEFAULT_SEND_TIMEOUT (30 * WEFT_SECOND)
+#define WEFT_HTTP_DEFAULT_MAX_REQUEST_LINE 8192
+#define WEFT_HTTP_DEFAULT_MAX_HEADER_BYTES 32768
+#define WEFT_HTTP_DEFAULT_MAX_HEADER_FIELDS 100
+#define WEFT_HTTP_DEFAULT_MAX_BODY (16 << 20)
+#define WEFT_HTTP_DEFAULT_GRACE (30 * WEFT_SECOND)
+
+/* The most that max_request_line and max_header_bytes can each be. */
+#define WEFT_HTTP_HEAD_LIMIT_MAX (256 << 10)
+
+/* Zero is the default for every field. A timeout may be WEFT_FOREVER; none ends a handler that is
+ * not waiting for the client. */
+struct weft_http_options {
+    weft_time idle_timeout;   /* between requests */
+    weft_time header_timeout; /* for the whole of a request's head: 408 */
+    weft_time body_timeout;   /* of waiting for each KiB of its body: 408 */
+    weft_time send_timeout;   /* for the client to take more of a response */
+    size_t max_request_line;  /* bytes: 414 */
+    size_t max_header_bytes;  /* of all field lines: 431 */
+    size_t max_header_fields; /* 431 */
+    uint64_t max_body;        /* bytes, or WEFT_HTTP_UNLIMITED: 413 */
+    bool access_log;          /* a line for each response, to the logger "http.access" */
+};
+
+/* Makes a server that does not listen yet. It takes over the router, also if it fails. `options`
+ * may be NULL. Errors: EINVAL (bad options), ENOMEM, and the error that spoiled the router. */
+weft_http_server *weft_http_server_create(weft_http_router *router,
+                                          const struct weft_http_options *options);
+
+/* Replaces the router and the options together, for the requests that begin from now on. The old
+ * router is freed, on a fiber, when its last request ends. It takes over the new one, and fails, as
+ * weft_http_server_create does; a failure changes nothing. */
+int weft_http_server_update(weft_http_server *server, weft_http_router *router,
+                            const struct weft_http_options *options);
+
+/* As their namesakes in <weft/tcp_server.h>. A shutdown lets the requests in flight finish. */
+int weft_http_server_listen(weft_http_server *server, const char *address, weft_address *bound);
+int weft_http_server_shutdown(weft_http_server *server, weft_time grace);
+void weft_http_server_destroy(weft_http_server *server);
+
+struct weft_http_stats {
+    struct weft_tcp_stats connections;
+    uint64_t requests;     /* begun, refused ones too */
+    uint64_t responses[6]; /* ended, by status / 100; [0] counts requests that got none */
+};
+
+/* Any thread may call it. The counts are read one by one while the server runs. */
+struct weft_http_stats weft_http_server_stats(const weft_http_server *server);
+
+/* A whole program: runs a worker for each CPU, prints where it listens, and serves with the default
+ * options until SIGINT or SIGTERM. It takes over the router. Returns an exit status: 0, or 1 after
+ * printing what went wrong. */
+int weft_http_main(const char *address, weft_http_router *router);
+
+WEFT_API_END

@@ -1,0 +1,21 @@
+/* Stream sockets in one call, from an address or its text. TCP sockets have TCP_NODELAY set, as do
+ * those that a listener accepts: gather small writes with <weft/stream.h>. */
+#pragma once
+
+#include <weft/address.h>
+
+WEFT_API_BEGIN
+
+/* Returns a listening socket. Port 0 takes a free port, which weft_address_local tells. An IPv6
+ * socket takes IPv6 alone. A Unix socket's file is replaced if nothing listens on it any more.
+ * A name stands for the first of its addresses that this machine has.
+ * Errors: those of weft_address_resolve, socket, bind and listen. */
+weft_io weft_listen(const char *address);
+weft_io weft_listen_at(const weft_address *address);
+
+/* Waits for a connection. A name's addresses are tried in turn, each with an equal share of the
+ * time to the fiber's deadline. Errors: those of weft_address_resolve, socket and connect. */
+weft_io weft_dial(const char *address);
+weft_io weft_dial_at(const weft_address *address);
+
+WEFT_API_END

@@ -1,0 +1,85 @@
+/* A server for any protocol over TCP or Unix sockets. It accepts connections, deals them to the
+ * workers in turn, and calls a handler for each on a fiber of its own. Make these calls on fibers.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <weft/address.h>
+#include <weft/stream.h>
+
+WEFT_API_BEGIN
+
+typedef struct weft_tcp_server weft_tcp_server;
+typedef struct weft_tcp_connection weft_tcp_connection;
+
+/* What a handler wants next. All but WEFT_TCP_RESET flush the stream first. */
+enum weft_tcp_next {
+    WEFT_TCP_CLOSE,
+    /* Close in stages: stop sending, and discard input until the peer closes, is silent for 1 s or
+     * has had 10 s. Closing with input unread resets the connection, and the peer may then lose
+     * what was sent last. */
+    WEFT_TCP_LINGER,
+    WEFT_TCP_RESET, /* close so that the peer sees an error */
+    /* Call the handler again when there is input. Meanwhile the connection is idle: it soon gives
+     * back its fiber and buffers, and is closed by its idle timeout, the peer or a shutdown. */
+    WEFT_TCP_AGAIN,
+};
+
+/* Called when a connection is accepted, and after each WEFT_TCP_AGAIN, always on the same worker.
+ * The stream is the server's, and lasts until the handler returns. Unless it is made duplex, it
+ * also sends its buffered output whenever the handler waits for anything else. */
+typedef enum weft_tcp_next weft_tcp_handler(weft_tcp_connection *connection, weft_stream *stream,
+                                            void *arg);
+
+/* Zero is the default for every field. */
+struct weft_tcp_options {
+    const char *name;  /* of the connections' fibers: "tcp"; copied */
+    size_t stack_size; /* of those fibers; the stream's first buffers take 8 KiB of it */
+};
+
+/* Makes a server that does not listen yet. `options` may be NULL. Errors: EINVAL, ENOMEM. */
+weft_tcp_server *weft_tcp_server_create(weft_tcp_handler *handler, void *arg,
+                                        const struct weft_tcp_options *options);
+
+/* Starts accepting on one more address, and stores the one that it got in `bound` unless that is
+ * NULL. Out of descriptors or memory, the server logs it and leaves clients queued until there are
+ * some. Errors: those of weft_listen, ENOMEM, ESHUTDOWN. */
+int weft_tcp_server_listen(weft_tcp_server *server, const char *address, weft_address *bound);
+
+/* Stops listening, closes idle connections and waits for the others to end. Those left after
+ * `grace` are cut off: their fibers are cancelled and waited for, and the call fails with
+ * ETIMEDOUT. The wait is shielded. A handler must not call it. */
+int weft_tcp_server_shutdown(weft_tcp_server *server, weft_time grace);
+
+/* Shuts the server down with no grace, if that is still to do, and frees it. NULL is ignored. */
+void weft_tcp_server_destroy(weft_tcp_server *server);
+
+struct weft_tcp_stats {
+    uint64_t accepted; /* ever */
+    uint64_t open;
+    uint64_t idle;   /* of the open ones: waiting after WEFT_TCP_AGAIN */
+    uint64_t dozing; /* of the idle ones: without a fiber or buffers */
+};
+
+/* Any thread may call it. The counts are read one by one while the server runs. */
+struct weft_tcp_stats weft_tcp_server_stats(const weft_tcp_server *server);
+
+void weft_tcp_peer(const weft_tcp_connection *connection, weft_address *address);
+
+/* How long the connection may be idle at a stretch. At first it is WEFT_FOREVER. */
+void weft_tcp_set_idle_timeout(weft_tcp_connection *connection, weft_time timeout);
+
+/* State that lasts between calls of the handler. `destroy`, unless NULL, gets it at the close. */
+void weft_tcp_set_data(weft_tcp_connection *connection, void *data, void (*destroy)(void *));
+void *weft_tcp_data(const weft_tcp_connection *connection);
+
+/* Whether a shutdown has begun. */
+bool weft_tcp_stopping(const weft_tcp_connection *connection);
+
+/* For a handler that runs long: calls fn(arg) when a shutdown begins, or now if one has. It may run
+ * on another worker and must not wait; weft_cancel and weft_channel_close suit it. A NULL `fn`
+ * withdraws the call, as does the handler's return. If `arg` is on the handler's stack, withdraw
+ * it before returning. */
+void weft_tcp_on_shutdown(weft_tcp_connection *connection, void (*fn)(void *), void *arg);
+
+WEFT_API_END

@@ -1,0 +1,22 @@
+/* Memory for things that all end together, such as the parts of a request. It comes from a first
+ * block that the owner supplies, so the usual request needs no malloc, and then from the heap.
+ * All zeros is an arena with no first block. */
+#pragma once
+
+#include <stdarg.h>
+#include <stddef.h>
+
+struct arena {
+    char *next; /* aligned as max_align_t */
+    size_t room;
+    struct arena_block *blocks;
+};
+
+/* These fail with ENOMEM. A copy has a NUL added. */
+void *arena_alloc(struct arena *arena, size_t size);
+char *arena_copy(struct arena *arena, const char *text, size_t size);
+char *arena_printf(struct arena *arena, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Frees everything, and leaves an arena with no first block. */
+void arena_free(struct arena *arena);

@@ -1,0 +1,52 @@
+/* The grammar of header fields (RFC 9110 5), for requests and responses alike. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+#include <time.h>
+#include <weft/http.h>
+
+/* A piece of a longer text, with no NUL of its own. */
+struct span {
+    const char *data;
+    size_t size;
+};
+
+static inline struct span span_of(const char *text)
+{
+    return (struct span){text, strlen(text)};
+}
+
+/* Compares in any letter case. Unlike strcasecmp it is the same in every locale. */
+bool span_is(struct span span, const char *text);
+
+/* How many bytes at the start of `text` may stand in a token, or in a field's value. */
+size_t http_token_length(const char *text);
+size_t http_value_length(const char *text);
+
+/* Whether `text` is fit to be a method or a field's name; or a field's value. */
+bool http_is_token(const char *text);
+bool http_is_value(const char *text);
+
+/* Takes the next member off a comma-separated list, without the spaces around it. Empty members are
+ * passed over, and a comma between double quotes does not count. False at the end. */
+bool http_list_next(const char **list, struct span *member);
+bool http_list_has(const char *list, const char *token);
+
+/* The value of the first field of this name, or NULL; and whether any of them lists `token`. */
+const char *http_field_find(const struct weft_http_field *fields, size_t count, const char *name);
+bool http_field_has(const struct weft_http_field *fields, size_t count, const char *name,
+                    const char *token);
+
+/* The value of a hexadecimal digit, or -1. */
+int http_hex_value(char digit);
+
+/* Reads a span of nothing but digits. A number too large for an int64_t reads as INT64_MAX. */
+bool http_parse_number(struct span digits, int64_t *number);
+
+/* Dates (RFC 9110 5.6.7). The parser also reads the two obsolete forms. */
+enum { HTTP_DATE_SIZE = sizeof "Sun, 06 Nov 1994 08:49:37 GMT" };
+void http_format_date(time_t when, char text[HTTP_DATE_SIZE]);
+bool http_parse_date(const char *text, time_t *when);

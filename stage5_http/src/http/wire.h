@@ -1,0 +1,27 @@
+/* HTTP messages on a stream: the parsers joined to I/O, for servers and clients alike. */
+#pragma once
+
+#include "arena.h"
+#include "body.h"
+
+/* A complete head, taken off the stream and ready for http_parse_request or http_parse_response. */
+struct http_head_text {
+    char *text;
+    size_t size;
+    struct weft_http_field *fields;
+};
+
+/* Waits up to `timeout` in all for a head, and moves it into the arena. Returns 0, the status of a
+ * fault, or -1 with errno: ENODATA if the stream ends first. Then nothing has been consumed, so
+ * weft_stream_peek tells whether a head had begun. */
+int http_receive_head(weft_stream *stream, const struct http_limits *limits, weft_time timeout,
+                      struct arena *arena, struct http_head_text *head);
+
+/* Waits for at least one byte of content, and returns how many it read, or 0 at the body's end.
+ * Errors: those of http_body_decode and of a stream, and ENODATA if the body breaks off. */
+ssize_t http_receive_content(weft_stream *stream, struct http_body *body, void *buffer,
+                             size_t size);
+
+/* Writes one chunk, or nothing if `size` is 0; and the chunk that ends a body. */
+int http_send_chunk(weft_stream *stream, const void *content, size_t size);
+int http_send_last_chunk(weft_stream *stream);
