@@ -19,10 +19,10 @@ clean: ## remove everything that was built
 
 help: ## list the targets and options
 	@echo 'Targets:'
-	@printf '  %-14s %s\n' stageN 'build stage N (1 to $(LAST)): library, examples and programs'
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s %s\n", $$1, $$2 }' \
+	@printf '  %-18s %s\n' stageN 'build stage N (1 to $(LAST)): library, examples and programs'
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' \
 	    $(filter-out %.d,$(MAKEFILE_LIST))
 	@echo 'Options:'
 	@awk '/^## [A-Z_]+: / { name = $$2; sub(/:/, "", name); sub(/^[^:]*: /, ""); \
-	    printf "  %-14s %s\n", name, $$0 }' \
+	    printf "  %-18s %s\n", name, $$0 }' \
 	    $(filter-out %.d,$(MAKEFILE_LIST))

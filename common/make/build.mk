@@ -26,7 +26,7 @@ link = $(call quiet,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ \
 
 # $(BUILD)/settings changes when an option does, and $(BUILD)/sources when a file comes or goes.
 # Objects depend on the first and links on the second.
-SETTINGS := $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(LDLIBS) $(LINK) $(CONTEXT)
+SETTINGS := $(CC) $(BASE_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(LDLIBS) $(LINK) $(CONTEXT)
 SOURCE_LIST := $(sort $(wildcard $(foreach depth,* */* */*/*, \
     common/$(depth)/*.[chS] stage*/$(depth)/*.[chS])))
 

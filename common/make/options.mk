@@ -9,12 +9,14 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 ## LINK: how programs and tests take the library, static or shared (static)
 LINK ?= static
+## WERROR: WERROR=1 makes every warning an error
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
 .SECONDEXPANSION:
 
 ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+CLANG ?= clang
 OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
 
 # The stages that are present: their folders, their numbers, and the folder of a number.
@@ -28,7 +30,8 @@ LAST := $(lastword $(STAGES))
 layers = common $(wordlist 1,$1,$(STAGE_DIRS))
 
 # -fstack-clash-protection makes a large frame touch each page, so it cannot jump over a guard.
-BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -pthread -fstack-clash-protection
+BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -pthread -fstack-clash-protection \
+    $(if $(WERROR),-Werror)
 
 # One set of objects serves both libraries. The last two flags win back what -fPIC costs: calls
 # inside the library stay direct, and a thread-local is one load.

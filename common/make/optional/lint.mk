@@ -1,7 +1,6 @@
 # Formatting and static checks. clang-tidy is the slow one, so it leaves a stamp for each file that
 # passed, and looks again only when the file or one of its headers changes.
 
-CLANG ?= clang
 CLANG_FORMAT ?= clang-format
 CLANG_TIDY ?= clang-tidy
 

@@ -42,3 +42,11 @@ $1
 but got:
 $output"
 }
+
+# copy DESTINATION PATH...: copies files and folders of the project as they are now.
+copy() {
+    mkdir -p "$1"
+    destination=$1
+    shift
+    cp -R "$@" "$destination"
+}
