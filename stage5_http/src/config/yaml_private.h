@@ -1,0 +1,107 @@
+/* What the files of the YAML reader share.
+ *
+ *   yaml_input.c    bytes to clean text, and moving through it
+ *   yaml_scalar.c   plain, quoted and block scalars
+ *   yaml_parse.c    lists, maps and the document
+ *   yaml_node.c     the core schema's types, and reading the tree
+ *   yaml_json.c     writing the tree as JSON
+ */
+#pragma once
+
+#include "region.h"
+#include <stdio.h>
+#include <string.h>
+#include <weft/yaml.h>
+
+struct weft_yaml_node {
+    enum weft_yaml_kind kind;
+    uint32_t size; /* the bytes of a scalar, or the items of a collection */
+    struct weft_yaml_place place;
+    union {
+        const char *text;
+        weft_yaml_node *first;
+    };
+    weft_yaml_node *key, *next;
+};
+
+struct weft_yaml {
+    struct region memory;
+    weft_yaml_node *root;
+};
+
+struct yaml_line {
+    const char *start;
+    const char *content; /* the first character that is not a space or a tab */
+    int indent;          /* the spaces at the start; a tab never indents */
+};
+
+struct yaml_parser {
+    const char *text; /* valid UTF-8 with LF line ends, and no NUL but the last */
+    const char *at;
+    struct yaml_line line; /* the one that `at` is in */
+    int depth;
+
+    const char *counted; /* lines and columns are counted up to here, which is at `place` */
+    struct weft_yaml_place place;
+
+    struct region *memory;
+    char *out; /* where the next scalar's text goes; there is room for all of them */
+    struct weft_yaml_error *error;
+    int error_number;
+};
+
+static inline bool yaml_is_blank(char c)
+{
+    return c == ' ' || c == '\t';
+}
+
+static inline bool yaml_is_break(char c)
+{
+    return c == '\n' || c == '\0';
+}
+
+static inline bool yaml_is_space(char c)
+{
+    return yaml_is_blank(c) || yaml_is_break(c);
+}
+
+static inline bool yaml_is_one_of(char c, const char *set)
+{
+    return c != '\0' && strchr(set, c);
+}
+
+/* Whether `at` holds the indicator `c`, and not the same character as part of a plain scalar. */
+static inline bool yaml_is_indicator(const char *at, char c, bool in_flow)
+{
+    return *at == c && (yaml_is_space(at[1]) || (in_flow && yaml_is_one_of(at[1], ",[]{}")));
+}
+
+/* The fail calls record the first error, and return NULL. */
+void *yaml_fail(struct yaml_parser *parser, const char *where, const char *message);
+void *yaml_fail_at(struct yaml_parser *parser, struct weft_yaml_place place, const char *message);
+void *yaml_alloc(struct yaml_parser *parser, size_t size);
+bool yaml_is_printable(uint32_t code);
+bool yaml_clean(struct yaml_parser *parser, char *clean, const char *bytes, size_t size);
+weft_yaml_node *yaml_new_node(struct yaml_parser *parser, enum weft_yaml_kind kind,
+                              const char *where);
+void yaml_enter_line(struct yaml_parser *parser, const char *start);
+void yaml_skip_blanks(struct yaml_parser *parser);
+void yaml_skip_space(struct yaml_parser *parser);
+bool yaml_at_marker(const struct yaml_parser *parser, const char *marker);
+bool yaml_at_document_end(const struct yaml_parser *parser);
+
+/* `parent` is the indentation of the block collection around the scalar, or -1. */
+weft_yaml_node *yaml_plain(struct yaml_parser *parser, int parent, bool in_flow);
+weft_yaml_node *yaml_quoted(struct yaml_parser *parser, int parent);
+weft_yaml_node *yaml_block_scalar(struct yaml_parser *parser, int parent);
+
+/* What the core schema makes of a plain scalar. The other two return 0, EINVAL or ERANGE. */
+enum weft_yaml_kind yaml_kind_of(const char *text);
+int yaml_to_int(const char *text, int64_t *value);
+int yaml_to_float(const char *text, double *value);
+
+/* Writes valid UTF-8 as a string in double quotes that means the same in JSON and in YAML. */
+void yaml_write_quoted(FILE *out, const char *text, size_t length);
+
+/* Closes a stream from open_memstream. If any write failed, frees its text and returns NULL. */
+char *yaml_close_text(FILE *out, char **text);
