@@ -22,12 +22,14 @@ void panic(const char *format, ...)
     abort();
 }
 
-__attribute__((noinline)) int errno_result(int error)
+__attribute__((noinline)) int errno_get(void)
 {
-    if (error == 0)
-        return 0;
+    return errno;
+}
+
+__attribute__((noinline)) void errno_set(int error)
+{
     errno = error;
-    return -1;
 }
 
 __attribute__((noinline)) long syscall_result(long result)

@@ -18,7 +18,7 @@ typedef struct weft_coro weft_coro;
 enum weft_coro_state {
     WEFT_CORO_NEW,       /* never resumed */
     WEFT_CORO_RUNNING,   /* on a CPU now */
-    WEFT_CORO_NESTING,   /* has resumed another coroutine, and waits for it to yield */
+    WEFT_CORO_WAITING,   /* on another coroutine, which it resumed or was suspended with */
     WEFT_CORO_SUSPENDED, /* has yielded */
     WEFT_CORO_DONE,      /* its function has returned */
 };

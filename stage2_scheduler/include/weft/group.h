@@ -21,8 +21,9 @@ int weft_group_spawn(weft_group *group, void (*fn)(void *), void *arg,
 void weft_group_cancel(weft_group *group);
 
 /* Waits for every child to end, and frees the group. Only the parent may call it. If the parent
- * is cancelled or passes its deadline first, the children are cancelled and still waited for, and
- * the call fails with ECANCELED or ETIMEDOUT. */
+ * is cancelled or passes its deadline first, the call fails with ECANCELED or ETIMEDOUT, but only
+ * after it has cancelled the children (unless their own deadline has passed) and they have ended.
+ */
 int weft_group_close(weft_group *group);
 
 WEFT_API_END

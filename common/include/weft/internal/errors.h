@@ -12,11 +12,19 @@ _Noreturn void panic(const char *format, ...) __attribute__((format(printf, 1, 2
 /* Writes the WHO of a panic, or leaves it empty. Set by whoever knows what is running. */
 extern void (*panic_culprit)(char *text, size_t size);
 
-/* Returns 0 if `error` is 0. Otherwise sets errno to it and returns -1.
- *
- * Use it in place of `errno = ...` after anything that may switch. A compiler works out errno's
- * address once in a function, and the function may have moved to another thread since. */
-int errno_result(int error);
+/* Use these in place of errno after anything that may switch. A compiler works out errno's address
+ * once in a function, and the function may have moved to another thread since. */
+int errno_get(void);
+void errno_set(int error);
+
+/* Returns 0 if `error` is 0. Otherwise sets errno to it and returns -1. */
+static inline int errno_result(int error)
+{
+    if (error == 0)
+        return 0;
+    errno_set(error);
+    return -1;
+}
 
 /* Makes a system call without libc's wrapper, which a program may have replaced. Gives the
  * result or minus the error, as the kernel does, so that the caller never reads errno. */

@@ -13,8 +13,8 @@ struct list {
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
 /* Visits each link. The body may remove the link that it is visiting, and no other. */
-#define list_for_each(link, list)                                                                  \
-    for (struct list *link = (list)->next, *after_##link = (link)->next; (link) != (list);         \
+#define list_for_each(link, head)                                                                  \
+    for (struct list *link = (head)->next, *after_##link = (link)->next; (link) != (head);         \
          (link) = after_##link, after_##link = (link)->next)
 
 static inline void list_init(struct list *list)
@@ -53,4 +53,11 @@ static inline struct list *list_pop(struct list *list)
     first->next->prev = list;
     list_init(first);
     return first;
+}
+
+/* Makes `to` a list of all the links of `from`, which is left empty. */
+static inline void list_move_all(struct list *from, struct list *to)
+{
+    list_append(from, to);
+    list_remove(from);
 }

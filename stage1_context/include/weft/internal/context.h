@@ -1,0 +1,20 @@
+/* The context switch. Each file in src/switch is one way to provide these two functions. */
+#pragma once
+
+#include <stddef.h>
+
+/* A stopped flow of control. Its registers are on its own stack, and this says where. */
+struct context {
+    void *saved;
+};
+
+/* Prepares a context that will call entry() on the `size` bytes at `stack`, with the caller's
+ * floating-point modes. entry must never return. */
+void context_make(struct context *context, char *stack, size_t size, void (*entry)(void));
+
+/* Stops the caller in `from` and continues `to`. Returns 0 when something switches back.
+ *
+ * The result lets a function that must return 0 end in `return context_switch(...)`, which
+ * compiles to a jump. Every `ret` that follows a switch is mispredicted, so each one saved
+ * counts. */
+int context_switch(struct context *from, const struct context *to);

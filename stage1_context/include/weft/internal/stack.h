@@ -1,0 +1,18 @@
+/* Guarded stacks, from a pool that all threads share. */
+#pragma once
+
+#include <stddef.h>
+
+/* The inaccessible range below each stack. It takes no memory, and this is how far compilers for
+ * AArch64 assume that a frame may reach without touching a page. */
+#define STACK_GUARD_SIZE ((size_t)64 << 10)
+
+struct stack {
+    char *base; /* the lowest usable byte; the stack grows down from base + size */
+    size_t size;
+    struct slab *slab;
+};
+
+/* Fills in a stack of at least `size` bytes. Errors: EINVAL (over the maximum), ENOMEM. */
+int stack_allocate(struct stack *stack, size_t size);
+void stack_release(struct stack stack);

@@ -1,0 +1,78 @@
+/* The x86-64 switch.
+ *
+ * To the compiler it is an ordinary call, so only what the System V ABI makes a callee keep has to
+ * be saved: rbp, rbx, r12 to r15, and the floating-point modes in MXCSR and the x87 control word.
+ * The layout is struct frame in x86_64.c.
+ */
+
+/* push and pop, with the notes that a debugger needs to walk the stack at any instruction. */
+.macro save register
+    push \register
+    .cfi_adjust_cfa_offset 8
+    .cfi_rel_offset \register, 0
+.endm
+
+.macro restore register
+    pop \register
+    .cfi_adjust_cfa_offset -8
+    .cfi_restore \register
+.endm
+
+    .text
+
+/* int context_switch(struct context *from (rdi), const struct context *to (rsi)) */
+    .globl context_switch
+    .hidden context_switch
+    .type context_switch, @function
+    .p2align 5
+context_switch:
+    .cfi_startproc
+    save %rbp
+    save %rbx
+    save %r12
+    save %r13
+    save %r14
+    save %r15
+    sub $8, %rsp
+    .cfi_adjust_cfa_offset 8
+    stmxcsr (%rsp)
+    fnstcw 4(%rsp)
+
+    mov %rsp, (%rdi)        /* from->saved = rsp */
+    mov (%rsi), %rsp        /* rsp = to->saved: from here on we are the other context */
+
+    ldmxcsr (%rsp)
+    fldcw 4(%rsp)
+    add $8, %rsp
+    .cfi_adjust_cfa_offset -8
+    restore %r15
+    restore %r14
+    restore %r13
+    restore %r12
+    restore %rbx
+    restore %rbp
+
+    /* Not ret: the CPU would predict a return to the caller that we have just left, and be wrong
+     * every time. It learns where a jump goes. */
+    pop %rcx
+    .cfi_adjust_cfa_offset -8
+    .cfi_register %rip, %rcx
+    xor %eax, %eax
+    jmp *%rcx
+    .cfi_endproc
+    .size context_switch, . - context_switch
+
+/* The first frame of every context. With no return address, backtraces end here. */
+    .globl context_start
+    .hidden context_start
+    .type context_start, @function
+    .cfi_startproc
+    .cfi_undefined %rip
+    nop                     /* unwinders look up the byte before a return address */
+context_start:
+    call *%rbx
+    ud2
+    .cfi_endproc
+    .size context_start, . - context_start
+
+    .section .note.GNU-stack, "", @progbits

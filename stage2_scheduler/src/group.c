@@ -1,0 +1,148 @@
+/* Groups.
+ *
+ * A child is in the group's list from its spawn until its last cleanup, which comes after its own
+ * groups and destructors. Its fiber is known only once it has started, so a cancellation also sets
+ * a flag that each child reads as it starts. */
+#include "scheduler.h"
+
+#include <stdlib.h>
+#include <weft/group.h>
+#include <weft/internal/waiters.h>
+
+struct weft_group {
+    struct cleanup abandon; /* in case the parent ends without closing it */
+    weft_fiber *parent;
+    weft_time deadline;
+
+    struct spinlock lock; /* guards the rest */
+    bool cancelled;
+    struct list children;
+    struct list closer;
+};
+
+struct child {
+    struct cleanup leave;
+    struct list link;
+    weft_group *group;
+    weft_fiber *fiber;
+    void (*fn)(void *);
+    void *arg;
+};
+
+static void leave_group(struct cleanup *cleanup)
+{
+    struct child *child = container_of(cleanup, struct child, leave);
+    weft_group *group = child->group;
+    spin_lock(&group->lock);
+    list_remove(&child->link);
+    struct waiter *closer = list_is_empty(&group->children) ? claim_first(&group->closer) : NULL;
+    spin_unlock(&group->lock);
+    free(child);
+    wake_claimed(closer, 0);
+}
+
+static void child_main(void *arg)
+{
+    struct child *child = arg;
+    weft_group *group = child->group;
+    weft_fiber *self = weft_self();
+    self->deadline = group->deadline;
+    fiber_add_cleanup(self, &child->leave);
+
+    spin_lock(&group->lock);
+    child->fiber = self;
+    if (group->cancelled)
+        weft_cancel(self);
+    spin_unlock(&group->lock);
+    child->fn(child->arg);
+}
+
+static void abandon_group(struct cleanup *cleanup)
+{
+    weft_group *group = container_of(cleanup, weft_group, abandon);
+    weft_group_cancel(group);
+    weft_group_close(group);
+}
+
+weft_group *weft_group_open(void)
+{
+    weft_fiber *self = fiber_self("weft_group_open");
+    weft_group *group = malloc(sizeof *group);
+    if (!group)
+        return NULL;
+    *group = (weft_group){.abandon.run = abandon_group, .parent = self, .deadline = self->deadline};
+    list_init(&group->children);
+    list_init(&group->closer);
+    fiber_add_cleanup(self, &group->abandon);
+    return group;
+}
+
+int weft_group_spawn(weft_group *group, void (*fn)(void *), void *arg,
+                     const struct weft_fiber_options *options)
+{
+    if (!fn)
+        return errno_result(EINVAL);
+    struct child *child = malloc(sizeof *child);
+    if (!child)
+        return -1;
+    *child = (struct child){.leave.run = leave_group, .group = group, .fn = fn, .arg = arg};
+
+    spin_lock(&group->lock);
+    list_append(&group->children, &child->link);
+    int error = group->cancelled ? ECANCELED : 0;
+    spin_unlock(&group->lock);
+
+    struct weft_fiber_options detached = options ? *options : (struct weft_fiber_options){0};
+    detached.detached = true;
+    if (!error && !fiber_spawn(child_main, child, &detached, __builtin_return_address(0)))
+        error = errno;
+    if (error)
+        leave_group(&child->leave);
+    return errno_result(error);
+}
+
+void weft_group_cancel(weft_group *group)
+{
+    spin_lock(&group->lock);
+    group->cancelled = true;
+    list_for_each (link, &group->children) {
+        struct child *child = container_of(link, struct child, link);
+        if (child->fiber)
+            weft_cancel(child->fiber);
+    }
+    spin_unlock(&group->lock);
+}
+
+static int wait_for_children(weft_group *group, weft_fiber *self)
+{
+    spin_lock(&group->lock);
+    if (list_is_empty(&group->children)) {
+        spin_unlock(&group->lock);
+        return 0;
+    }
+    struct waiter waiter;
+    return wait_in(&group->closer, &group->lock, &waiter, self, "group");
+}
+
+int weft_group_close(weft_group *group)
+{
+    weft_fiber *self = fiber_self("weft_group_close");
+    if (self != group->parent)
+        panic("only the fiber that opened a group may close it");
+
+    /* Children that share our deadline may all have ended on it before it woke us. */
+    int error = wait_for_children(group, self);
+    if (!error)
+        error = interruption(self);
+    if (error) {
+        /* Children whose own deadline has passed need no cancelling, and should see ETIMEDOUT. */
+        if (error != ETIMEDOUT || weft_now() < group->deadline)
+            weft_group_cancel(group);
+        weft_scope scope = weft_shield();
+        wait_for_children(group, self);
+        weft_scope_end(scope);
+    }
+    fiber_remove_cleanup(self, &group->abandon);
+    free(group);
+    return errno_result(error);
+}

@@ -1,0 +1,148 @@
+/* Channels.
+ *
+ * Whoever comes second does the work: it claims the parked partner and copies the value for both.
+ * So a wait that fails has moved nothing, and one that succeeds has nothing left to do. Receivers
+ * wait only while the buffer is empty, and senders only while it is full. */
+#include "channel.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+weft_channel *weft_channel_create(size_t value_size, size_t capacity)
+{
+    if (value_size > WEFT_CHANNEL_VALUE_MAX) {
+        errno = EINVAL;
+        return NULL;
+    }
+    if (value_size > 0 && capacity > SIZE_MAX / 2 / value_size) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    weft_channel *channel = malloc(sizeof *channel + value_size * capacity);
+    if (channel) {
+        *channel = (weft_channel){.value_size = value_size, .capacity = capacity};
+        list_init(&channel->senders);
+        list_init(&channel->receivers);
+    }
+    return channel;
+}
+
+void weft_channel_destroy(weft_channel *channel)
+{
+    if (!channel)
+        return;
+    require_no_waiters(&channel->senders, &channel->lock, "channel");
+    require_no_waiters(&channel->receivers, &channel->lock, "channel");
+    free(channel);
+}
+
+static void copy(const weft_channel *channel, void *to, const void *from)
+{
+    if (channel->value_size > 0)
+        memcpy(to, from, channel->value_size);
+}
+
+static void *value_of(struct waiter *waiter)
+{
+    return container_of(waiter, struct transfer, waiter)->value;
+}
+
+static void buffer_put(weft_channel *channel, const void *value)
+{
+    size_t last = (channel->first + channel->count++) % channel->capacity;
+    copy(channel, channel->buffer + last * channel->value_size, value);
+}
+
+static void buffer_take(weft_channel *channel, void *value)
+{
+    copy(channel, value, channel->buffer + channel->first * channel->value_size);
+    channel->first = (channel->first + 1) % channel->capacity;
+    channel->count--;
+}
+
+static int attempt_send(weft_channel *channel, const void *value, struct waiter **receiver)
+{
+    *receiver = claim_first(&channel->receivers);
+    if (*receiver)
+        copy(channel, value_of(*receiver), value);
+    else if (channel->closed)
+        return EPIPE;
+    else if (channel->count < channel->capacity)
+        buffer_put(channel, value);
+    else
+        return EAGAIN;
+    return 0;
+}
+
+static int attempt_receive(weft_channel *channel, void *value, struct waiter **sender)
+{
+    *sender = claim_first(&channel->senders);
+    if (channel->count > 0) {
+        buffer_take(channel, value);
+        if (*sender)
+            buffer_put(channel, value_of(*sender));
+    } else if (*sender) {
+        copy(channel, value, value_of(*sender));
+    } else {
+        return channel->closed ? EPIPE : EAGAIN;
+    }
+    return 0;
+}
+
+int channel_attempt(weft_channel *channel, bool send, void *value, struct waiter **partner)
+{
+    return send ? attempt_send(channel, value, partner) : attempt_receive(channel, value, partner);
+}
+
+/* Sends or receives. It waits if there is a fiber, `self`, to park. */
+static inline int exchange(weft_channel *channel, bool send, void *value, weft_fiber *self)
+{
+    int error = self ? checkpoint(self) : 0;
+    if (error)
+        return errno_result(error);
+
+    struct waiter *partner;
+    spin_lock(&channel->lock);
+    error = channel_attempt(channel, send, value, &partner);
+    if (error == EAGAIN && self) {
+        struct transfer transfer = {.value = value};
+        error = wait_in(send ? &channel->senders : &channel->receivers, &channel->lock,
+                        &transfer.waiter, self, send ? "channel send" : "channel receive");
+    } else {
+        spin_unlock(&channel->lock);
+        wake_claimed(partner, 0);
+    }
+    return errno_result(error);
+}
+
+int weft_channel_send(weft_channel *channel, const void *value)
+{
+    return exchange(channel, true, (void *)value, fiber_self("weft_channel_send"));
+}
+
+int weft_channel_receive(weft_channel *channel, void *value)
+{
+    return exchange(channel, false, value, fiber_self("weft_channel_receive"));
+}
+
+int weft_channel_try_send(weft_channel *channel, const void *value)
+{
+    return exchange(channel, true, (void *)value, NULL);
+}
+
+int weft_channel_try_receive(weft_channel *channel, void *value)
+{
+    return exchange(channel, false, value, NULL);
+}
+
+void weft_channel_close(weft_channel *channel)
+{
+    struct list claimed;
+    list_init(&claimed);
+    spin_lock(&channel->lock);
+    channel->closed = true;
+    claim_all(&channel->receivers, &claimed);
+    claim_all(&channel->senders, &claimed);
+    spin_unlock(&channel->lock);
+    wake_all_claimed(&claimed, EPIPE);
+}

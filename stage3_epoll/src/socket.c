@@ -1,0 +1,130 @@
+/* The calls on a handle that are particular to sockets. Each is one attempt for io_retry. */
+#include "io.h"
+
+#include <signal.h>
+#include <weft/deadline.h>
+
+static long attempt_accept(struct slot *listener, int fd, const struct io_args *args)
+{
+    long accepted;
+    do /* a client that gave up while it was queued is no fault of the listener's */
+        accepted = SYSCALL(SYS_accept4, fd, args->address, args->address_size_out,
+                           SOCK_NONBLOCK | SOCK_CLOEXEC);
+    while (accepted == -ECONNABORTED);
+    return accepted < 0 ? accepted : syscall_result(handle_create((int)accepted, listener->kind));
+}
+
+weft_io weft_accept(weft_io listener, struct sockaddr *peer, socklen_t *size)
+{
+    struct io_args args = {.address = peer, .address_size_out = size};
+    return io_retry(listener, READING, attempt_accept, args);
+}
+
+/* Asking again reports how the first attempt went: still going, done, or its error. */
+static long attempt_connect(struct slot *slot, int fd, const struct io_args *args)
+{
+    (void)slot;
+    long result = SYSCALL(SYS_connect, fd, args->address, args->address_size);
+    if (result == -EINPROGRESS || result == -EALREADY)
+        return -EAGAIN;
+    return result == -EAGAIN ? 1 : result;
+}
+
+int weft_connect(weft_io io, const struct sockaddr *address, socklen_t size)
+{
+    struct io_args args = {.address = (void *)address, .address_size = size};
+    ssize_t result;
+    /* 1: a Unix listener's queue is full. No event tells when it has room, so look again soon. */
+    while ((result = io_retry(io, WRITING, attempt_connect, args)) == 1)
+        if (weft_sleep(WEFT_MS) < 0)
+            return -1;
+    return (int)result;
+}
+
+/* Once urgent data has been taken, reads still stop short at its mark, but no event shows it. */
+static void mind_urgent_data(struct slot *slot, int flags)
+{
+    if (flags & MSG_OOB)
+        slot->shortcut = false;
+}
+
+static long attempt_recvfrom(struct slot *slot, int fd, const struct io_args *args)
+{
+    mind_urgent_data(slot, args->flags);
+    return SYSCALL(SYS_recvfrom, fd, args->data, args->size, args->flags, args->address,
+                   args->address_size_out);
+}
+
+ssize_t weft_recvfrom(weft_io io, void *buffer, size_t size, int flags, struct sockaddr *from,
+                      socklen_t *from_size)
+{
+    struct io_args args = {buffer, size, flags, from, 0, from_size};
+    return io_retry(io, READING, attempt_recvfrom, args);
+}
+
+static long attempt_sendto(struct slot *slot, int fd, const struct io_args *args)
+{
+    (void)slot;
+    return SYSCALL(SYS_sendto, fd, args->data, args->size, args->flags | MSG_NOSIGNAL,
+                   args->address, args->address_size);
+}
+
+ssize_t weft_sendto(weft_io io, const void *buffer, size_t size, int flags,
+                    const struct sockaddr *to, socklen_t to_size)
+{
+    struct io_args args = {(void *)buffer, size, flags, (void *)to, to_size, NULL};
+    return io_retry(io, WRITING, attempt_sendto, args);
+}
+
+static long attempt_recvmsg(struct slot *slot, int fd, const struct io_args *args)
+{
+    mind_urgent_data(slot, args->flags);
+    return SYSCALL(SYS_recvmsg, fd, args->data, args->flags);
+}
+
+ssize_t weft_recvmsg(weft_io io, struct msghdr *message, int flags)
+{
+    return io_retry(io, READING, attempt_recvmsg,
+                    (struct io_args){.data = message, .flags = flags});
+}
+
+static long attempt_sendmsg(struct slot *slot, int fd, const struct io_args *args)
+{
+    (void)slot;
+    return SYSCALL(SYS_sendmsg, fd, args->data, args->flags | MSG_NOSIGNAL);
+}
+
+ssize_t weft_sendmsg(weft_io io, const struct msghdr *message, int flags)
+{
+    struct io_args args = {.data = (void *)message, .flags = flags};
+    return io_retry(io, WRITING, attempt_sendmsg, args);
+}
+
+struct file_part {
+    int file;
+    off_t *offset;
+};
+
+/* sendfile has no MSG_NOSIGNAL, so block SIGPIPE around it and take back any that it raised. It
+ * can raise one and still report the bytes that went before. */
+static long attempt_sendfile(struct slot *slot, int fd, const struct io_args *args)
+{
+    (void)slot;
+    const struct file_part *part = args->data;
+    sigset_t pipe_signal, before;
+    sigemptyset(&pipe_signal);
+    sigaddset(&pipe_signal, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &pipe_signal, &before);
+
+    long sent = SYSCALL(SYS_sendfile, fd, part->file, part->offset, args->size);
+    if (sent != -EAGAIN && sent != (long)args->size)
+        SYSCALL(SYS_rt_sigtimedwait, &pipe_signal, NULL, &(struct timespec){0}, (long)NSIG / 8);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return sent;
+}
+
+ssize_t weft_sendfile(weft_io io, int file, off_t *offset, size_t size)
+{
+    struct file_part part = {file, offset};
+    return io_retry(io, WRITING, attempt_sendfile, (struct io_args){.data = &part, .size = size});
+}
