@@ -1,4 +1,5 @@
 /* The YAML reader and weft-yaml. */
+#include "fibers.h"
 #include "harness.h"
 #include <math.h>
 #include <weft/yaml.h>
@@ -165,7 +166,7 @@ static const char *read_nested(const char *open, const char *close, int times)
     return read_text(text);
 }
 
-TEST(yaml_depth_is_limited)
+FIBER_TEST(yaml_depth_is_limited_and_fits_a_fiber, 1)
 {
     assert_contains(read_nested("[", "]", 64), "[[\"x\"]]");
     assert_contains(read_nested("{a: ", "}", 64), "\"x\"}}");

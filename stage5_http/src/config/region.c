@@ -1,7 +1,6 @@
 #include "region.h"
 #include <stdalign.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { BLOCK_SIZE = 16384 };
 
@@ -25,12 +24,6 @@ void *region_alloc(struct region *region, size_t size)
     region->spare += size;
     region->spare_size -= size;
     return piece;
-}
-
-char *region_copy(struct region *region, const char *text, size_t length)
-{
-    char *copy = region_alloc(region, length + 1);
-    return copy ? memcpy(copy, text, length) : NULL;
 }
 
 void region_free(struct region *region)

@@ -11,5 +11,4 @@ struct region {
 
 /* Zeroed memory that is aligned for any type, or NULL. */
 void *region_alloc(struct region *region, size_t size);
-char *region_copy(struct region *region, const char *text, size_t length);
 void region_free(struct region *region);

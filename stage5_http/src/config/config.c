@@ -1,0 +1,245 @@
+/* Loading settings, and handing out those in force.
+ *
+ * A load has two halves. The first builds a private copy and does all that can fail; the second
+ * swaps one pointer and cannot fail. Readers count themselves into the copy that they find, under
+ * a lock that covers only that step, and the last one out frees it. So no reader waits for a load
+ * or sees half of one. Callbacks may park, so loads keep each other out with a flag, not a lock.
+ */
+#include "config_private.h"
+#include <stdlib.h>
+#include <weft/internal/errors.h>
+#include <weft/internal/spinlock.h>
+
+struct config_flag {
+    char *flag, *path, *value; /* in one allocation */
+};
+
+struct weft_config {
+    struct weft_config_options options;
+    struct spinlock lock;
+    struct config_copy *_Atomic current;
+
+    atomic_bool busy; /* held to use the flags or to replace `current` */
+    int flag_count;
+    struct config_flag flags[WEFT_CONFIG_FLAGS_MAX];
+};
+
+static struct config_copy *new_copy(const weft_config *config)
+{
+    struct config_copy *copy = calloc(1, sizeof *copy + config->options.size);
+    if (copy) {
+        copy->users = 1;
+        copy->options = config->options;
+    }
+    return copy;
+}
+
+void weft_config_release(const void *settings)
+{
+    struct config_copy *copy = settings ? config_copy_of(settings) : NULL;
+    if (!copy || --copy->users > 0)
+        return;
+    if (copy->prepared && copy->options.finish)
+        copy->options.finish(copy->values, copy->options.arg);
+    region_free(&copy->memory);
+    free(copy);
+}
+
+const void *weft_config_acquire(weft_config *config)
+{
+    spin_lock(&config->lock);
+    struct config_copy *copy = config->current;
+    if (copy)
+        copy->users++;
+    spin_unlock(&config->lock);
+    return copy ? copy->values : NULL;
+}
+
+bool weft_config_is_current(const weft_config *config, const void *settings)
+{
+    return settings && config->current == config_copy_of(settings);
+}
+
+weft_config *weft_config_create(const struct weft_config_options *options)
+{
+    weft_config *config = calloc(1, sizeof *config);
+    if (!config)
+        return NULL;
+    config->options = *options;
+    struct config_copy *scratch = new_copy(config);
+    bool good = scratch && config_check_table(scratch);
+    weft_config_release(scratch ? scratch->values : NULL);
+    if (good)
+        return config;
+    free(config);
+    return NULL;
+}
+
+void weft_config_destroy(weft_config *config)
+{
+    if (!config)
+        return;
+    if (config->current)
+        weft_config_release(config->current->values);
+    for (int i = 0; i < config->flag_count; i++)
+        free(config->flags[i].flag);
+    free(config);
+}
+
+/* Starts a call that works on a new copy. end_work must follow, unless this returns NULL. */
+static struct config_copy *begin_work(weft_config *config, struct weft_config_error *error)
+{
+    struct config_copy *copy = new_copy(config);
+    if (copy && !atomic_exchange(&config->busy, true))
+        return copy;
+    int number = copy ? EBUSY : ENOMEM;
+    free(copy);
+    if (error)
+        snprintf(error->message, sizeof error->message, "%s",
+                 number == EBUSY ? "another load is under way" : "out of memory");
+    errno = number;
+    return NULL;
+}
+
+static int end_work(weft_config *config, struct config_copy *copy, struct weft_config_error *error)
+{
+    int number = copy->error_number;
+    if (number && error)
+        *error = copy->error;
+    weft_config_release(copy->values);
+    config->busy = false;
+    return errno_result(number);
+}
+
+static void keep_flag(weft_config *config, struct config_copy *copy, const char *flag,
+                      const char *path, const char *value)
+{
+    if (config->flag_count == WEFT_CONFIG_FLAGS_MAX) {
+        config_fail(copy, NOWHERE, "%s: more than %d flags", flag, WEFT_CONFIG_FLAGS_MAX);
+        return;
+    }
+    struct config_flag kept = {.flag = malloc(strlen(flag) + strlen(path) + strlen(value) + 3)};
+    if (!kept.flag) {
+        config_fail(copy, NOWHERE, "out of memory");
+        copy->error_number = ENOMEM;
+        return;
+    }
+    kept.path = stpcpy(kept.flag, flag) + 1;
+    kept.value = stpcpy(kept.path, path) + 1;
+    stpcpy(kept.value, value);
+    config->flags[config->flag_count++] = kept;
+}
+
+int weft_config_set(weft_config *config, const char *flag, const char *path, const char *value,
+                    struct weft_config_error *error)
+{
+    /* It is tried on the defaults now, so that a program can tell bad usage from a bad file. */
+    struct config_copy *copy = begin_work(config, error);
+    if (!copy)
+        return -1;
+    if (config_bind_defaults(copy, copy->options.table, copy->values) &&
+        config_bind_flag(copy, flag, path, value))
+        keep_flag(config, copy, flag, path, value);
+    return end_work(config, copy, error);
+}
+
+static const struct weft_log_settings *log_settings_of(const struct config_copy *copy)
+{
+    for (const struct weft_setting *setting = copy->options.table; setting->name; setting++)
+        if (setting->type == WEFT_CONFIG_LOG)
+            return (const struct weft_log_settings *)(copy->values + setting->offset);
+    return NULL;
+}
+
+/* Fills and checks a copy, with no effect on anything else. */
+static bool read_copy(const weft_config *config, struct config_copy *copy, const char *file)
+{
+    if (!config_bind_defaults(copy, copy->options.table, copy->values) ||
+        (file && !config_bind_file(copy, file)))
+        return false;
+    for (const struct config_flag *set = config->flags; set < config->flags + config->flag_count;
+         set++)
+        if (!config_bind_flag(copy, set->flag, set->path, set->value))
+            return false;
+
+    const struct weft_log_settings *log = log_settings_of(copy);
+    struct weft_log_problem problem;
+    if (log && !log_check_settings(log, &problem))
+        return config_refuse(copy, problem.field, "%s", problem.message);
+    return config_check_values(copy);
+}
+
+static bool prepare_copy(struct config_copy *next, const struct config_copy *old,
+                         weft_log_setup **log_setup)
+{
+    const struct weft_config_options *options = &next->options;
+    if (old && !config_check_restart(next, old))
+        return false;
+    next->prepared = true;
+    if (options->prepare && options->prepare(next->values, old ? old->values : NULL, options->arg))
+        config_refuse(next, NULL, "the settings were refused"); /* unless it gave a reason */
+    if (next->error_number)
+        return false;
+
+    const struct weft_log_settings *log = log_settings_of(next);
+    struct weft_log_problem problem;
+    *log_setup = log ? weft_log_prepare(log, &problem) : NULL;
+    return !log || *log_setup || config_refuse(next, problem.field, "%s", problem.message);
+}
+
+static void install_copy(weft_config *config, struct config_copy *next, weft_log_setup *log_setup)
+{
+    struct config_copy *old = config->current;
+    if (log_setup)
+        weft_log_install(log_setup);
+    next->users++;
+    spin_lock(&config->lock);
+    config->current = next;
+    spin_unlock(&config->lock);
+
+    if (next->options.installed)
+        next->options.installed(next->values, old ? old->values : NULL, next->options.arg);
+    if (old) {
+        config_announce_changes(next, old);
+        weft_config_release(old->values);
+    }
+}
+
+int weft_config_load(weft_config *config, const char *file, struct weft_config_error *error)
+{
+    struct config_copy *next = begin_work(config, error);
+    if (!next)
+        return -1;
+    weft_log_setup *log_setup = NULL;
+    if (read_copy(config, next, file) && prepare_copy(next, config->current, &log_setup))
+        install_copy(config, next, log_setup);
+    return end_work(config, next, error);
+}
+
+int weft_config_reload(weft_config *config)
+{
+    const void *old = weft_config_acquire(config);
+    if (!old)
+        panic("weft_config_reload before the first load");
+    const char *file = config_copy_of(old)->file;
+    weft_logger *logger = weft_logger_get("config");
+    struct weft_config_error error;
+    int number = weft_config_load(config, file, &error) == 0 ? 0 : errno;
+    if (number)
+        weft_log_error(logger, "reload failed, keeping the old settings: %s", error.message);
+    else
+        weft_log_info(logger, "reloaded %s", file ? file : "the settings");
+    weft_config_release(old);
+    return errno_result(number);
+}
+
+const void *weft_config_preview(weft_config *config, const char *file,
+                                struct weft_config_error *error)
+{
+    struct config_copy *copy = begin_work(config, error);
+    if (!copy)
+        return NULL;
+    if (read_copy(config, copy, file))
+        copy->users++;
+    return end_work(config, copy, error) == 0 ? copy->values : NULL;
+}

@@ -1,0 +1,66 @@
+/* What the files of the logging module share. */
+#pragma once
+
+#include <stdatomic.h>
+#include <weft/config.h>
+#include <weft/log.h>
+
+struct weft_logger {
+    int level; /* in force; first, because weft_log_enabled reads it there */
+    enum weft_log_level own_level;
+    weft_logger *parent;
+    weft_logger *next; /* in order of creation, so a parent comes before its children */
+    char name[WEFT_LOG_NAME_MAX + 1];
+};
+
+struct log_appender {
+    weft_log_writer *write;
+    void *arg;
+    char *pattern; /* NULL for the default */
+    enum weft_log_level level;
+    struct log_file *file; /* for the type "file" */
+    int64_t max_size;
+    int keep;
+};
+
+/* A set of a set-up's appenders, one bit for each. */
+typedef uint64_t log_targets;
+
+struct log_rule {
+    weft_logger *logger;
+    enum weft_log_level level;
+    log_targets to;
+};
+
+/* The first two appenders of every set-up. */
+enum { LOG_STDERR, LOG_STDOUT, LOG_BUILT_IN };
+
+/* Nothing in a set-up changes once it is prepared, but for the count of its users. */
+struct weft_log_setup {
+    atomic_int users;
+    enum weft_log_level level;
+    log_targets to, access;
+    struct log_appender appenders[LOG_BUILT_IN + WEFT_LOG_APPENDERS_MAX];
+    size_t rule_count;
+    struct log_rule rules[];
+};
+
+/* logger.c */
+bool log_is_name(const char *name);
+void log_write_access(const char *line);
+
+/* setup.c: the checks of weft_log_prepare, without opening a file. */
+bool log_check_settings(const struct weft_log_settings *settings, struct weft_log_problem *problem);
+
+/* table.c */
+extern const struct weft_setting log_settings_table[];
+
+/* format.c. log_format fills at most WEFT_LOG_LINE_MAX bytes and a NUL, and returns the length.
+ * log_bad_field returns the first '{' that does not begin a field, or NULL. */
+size_t log_format(char *line, const char *pattern, const struct weft_log_record *record);
+const char *log_bad_field(const char *pattern);
+
+/* file.c. The argument of log_to_file is its struct log_appender. */
+struct log_file *log_file_open(const char *path);
+void log_file_close(struct log_file *file);
+weft_log_writer log_to_file, log_to_stderr, log_to_stdout;
