@@ -86,6 +86,7 @@ TEST(yaml_errors_give_the_place_and_the_cause)
 {
     static const char *const bad[][2] = {
         {"a: &x 1", "1:4: anchors"},
+        {"a:\xc2\xa0x\nb: 1", "(there is a no-break space at 1:3)"},
         {"a: *x", "1:4: aliases"},
         {"é: !!str 1", "1:4: tags"},
         {"? a\n: b", "1:1: complex keys"},

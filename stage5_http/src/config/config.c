@@ -86,7 +86,7 @@ void weft_config_destroy(weft_config *config)
     free(config);
 }
 
-/* Starts a call that works on a new copy. end_work must follow, unless this returns NULL. */
+/* Starts a call that works on a new copy. Unless it fails, the caller holds `busy`. */
 static struct config_copy *begin_work(weft_config *config, struct weft_config_error *error)
 {
     struct config_copy *copy = new_copy(config);
@@ -239,7 +239,10 @@ const void *weft_config_preview(weft_config *config, const char *file,
     struct config_copy *copy = begin_work(config, error);
     if (!copy)
         return NULL;
-    if (read_copy(config, copy, file))
-        copy->users++;
-    return end_work(config, copy, error) == 0 ? copy->values : NULL;
+    if (!read_copy(config, copy, file)) {
+        end_work(config, copy, error);
+        return NULL;
+    }
+    config->busy = false;
+    return copy->values;
 }

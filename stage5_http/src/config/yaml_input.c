@@ -34,6 +34,23 @@ void *yaml_fail(struct yaml_parser *parser, const char *where, const char *messa
     return yaml_fail_at(parser, place_of(parser, where), message);
 }
 
+/* A no-break space where a space belongs cannot be seen, and shows as some other error, often on
+ * the next line. Text that was copied from a web page has them. */
+void yaml_add_hint(struct yaml_parser *parser)
+{
+    struct weft_yaml_error *error = parser->error;
+    for (const char *at = parser->text; (at = strstr(at, "\xc2\xa0")); at++) {
+        if (at > parser->text && !yaml_is_one_of(at[-1], "\n :-"))
+            continue;
+        struct weft_yaml_place place = place_of(parser, at);
+        size_t used = strlen(error->message);
+        if (place.line <= error->place.line)
+            snprintf(error->message + used, sizeof error->message - used,
+                     " (there is a no-break space at %d:%d)", place.line, place.column);
+        return;
+    }
+}
+
 void *yaml_alloc(struct yaml_parser *parser, size_t size)
 {
     void *memory = region_alloc(parser->memory, size);
@@ -68,6 +85,7 @@ bool yaml_is_printable(uint32_t code)
 bool yaml_clean(struct yaml_parser *parser, char *clean, const char *bytes, size_t size)
 {
     parser->text = clean;
+    *clean = '\0';
     if (size >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0))
         return yaml_fail(parser, clean, "the text is UTF-16 or UTF-32; save it as UTF-8");
 

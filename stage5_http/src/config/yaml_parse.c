@@ -5,6 +5,7 @@
  * enclosing block list or map, or -1: a line belongs to a node only if it is indented further.
  */
 #include "yaml_private.h"
+#include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
 
@@ -29,6 +30,7 @@ __attribute__((noinline)) static bool keys_differ(struct yaml_parser *parser, we
     const weft_yaml_node **seen = yaml_alloc(parser, slots * sizeof(weft_yaml_node *));
     for (const weft_yaml_node *value = map->first; seen && value; value = value->next) {
         const weft_yaml_node *key = value->key;
+        assert(key);
         size_t slot = hash_key(key, (uintptr_t)seen) % slots;
         for (; seen[slot]; slot = (slot + 1) % slots) {
             if (seen[slot]->size != key->size ||
@@ -374,6 +376,8 @@ weft_yaml *weft_yaml_parse(const char *text, size_t size, struct weft_yaml_error
         .memory = &document->memory, .out = scalars, .error = error ? error : &unread};
     if (yaml_clean(&parser, clean, text, size))
         document->root = read_document(&parser);
+    if (parser.error_number == EINVAL)
+        yaml_add_hint(&parser);
     free(clean);
     if (document->root)
         return document;

@@ -80,6 +80,7 @@ static inline bool yaml_is_indicator(const char *at, char c, bool in_flow)
 void *yaml_fail(struct yaml_parser *parser, const char *where, const char *message);
 void *yaml_fail_at(struct yaml_parser *parser, struct weft_yaml_place place, const char *message);
 void *yaml_alloc(struct yaml_parser *parser, size_t size);
+void yaml_add_hint(struct yaml_parser *parser);
 bool yaml_is_printable(uint32_t code);
 bool yaml_clean(struct yaml_parser *parser, char *clean, const char *bytes, size_t size);
 weft_yaml_node *yaml_new_node(struct yaml_parser *parser, enum weft_yaml_kind kind,

@@ -43,7 +43,7 @@ int weft_log_add_type(const char *name, weft_log_writer *write, void *arg)
         return -1;
     pthread_mutex_lock(&adding_lock);
     *type = (struct appender_type){.next = types, .write = write, .arg = arg};
-    memcpy(type->name, name, strlen(name));
+    memcpy(type->name, name, strlen(name) + 1);
     bool taken = find_type(name) != NULL;
     if (taken)
         free(type);
