@@ -1,6 +1,7 @@
 #include "fibers.h"
 
 #include <sched.h>
+#include <stdatomic.h>
 
 static void (*first_body)(void);
 static bool finished;
@@ -64,4 +65,19 @@ void until_parked(weft_fiber *fiber)
         weft_yield();
         sched_yield(); /* its worker may be waiting for our core */
     }
+}
+
+static char marks[256];
+static atomic_int mark_count;
+
+void mark_step(char mark)
+{
+    int index = mark_count++;
+    ck_assert_int_lt(index, COUNT(marks) - 1);
+    marks[index] = mark;
+}
+
+const char *marked_steps(void)
+{
+    return marks;
 }

@@ -27,3 +27,7 @@ void join(weft_fiber *fiber);
 
 /* Yields until `fiber` is parked. */
 void until_parked(weft_fiber *fiber);
+
+/* The order in which things happened: one call appends a mark, the other returns them all. */
+void mark_step(char mark);
+const char *marked_steps(void);

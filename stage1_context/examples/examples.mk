@@ -1,0 +1,1 @@
+$(BUILD)/stage1/selfcheck: private LDLIBS += -lm

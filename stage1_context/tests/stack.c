@@ -1,0 +1,94 @@
+#include <harness.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <weft/coro.h>
+#include <weft/internal/stack.h>
+
+static struct stack allocate(size_t size)
+{
+    struct stack stack;
+    ck_assert_int_eq(stack_allocate(&stack, size), 0);
+    return stack;
+}
+
+TEST(stack_has_the_rounded_size_and_all_of_it_is_writable)
+{
+    static const size_t sizes[][2] = {
+        {1, WEFT_STACK_MIN}, {65536, 65536}, {65537, 131072}, {9 << 20, 16 << 20}};
+    for (int i = 0; i < COUNT(sizes); i++) {
+        struct stack first = allocate(sizes[i][0]), second = allocate(sizes[i][0]);
+        ck_assert_uint_eq(first.size, sizes[i][1]);
+        memset(first.base, 1, first.size);
+        memset(second.base, 2, second.size);
+        ck_assert_msg(first.base[0] == 1 && first.base[first.size - 1] == 1, "two stacks overlap");
+        stack_release(first);
+        stack_release(second);
+    }
+}
+
+static volatile char *target;
+
+static void touch_target(void)
+{
+    signal(SIGSEGV, SIG_DFL);
+    *target = 1;
+}
+
+TEST(guard_lies_below_every_stack)
+{
+    if (test_is_instrumented())
+        return; /* Valgrind would count the fault as an error */
+    for (int i = 0; i < 3; i++) {
+        struct stack stack = allocate(WEFT_STACK_DEFAULT);
+        target = stack.base - 1;
+        ck_assert_msg(run_function(touch_target).status == 128 + SIGSEGV,
+                      "the byte below stack %d can be written", i);
+        target = stack.base - STACK_GUARD_SIZE;
+        ck_assert_msg(run_function(touch_target).status == 128 + SIGSEGV,
+                      "the guard of stack %d is too narrow", i);
+    }
+}
+
+TEST(released_stack_is_used_again)
+{
+    struct stack first = allocate(WEFT_STACK_DEFAULT);
+    stack_release(first);
+    ck_assert_ptr_eq(allocate(WEFT_STACK_DEFAULT).base, first.base);
+}
+
+TEST(pool_gives_a_burst_back)
+{
+    static struct stack stacks[2000];
+    for (int i = 0; i < COUNT(stacks); i++) {
+        stacks[i] = allocate(WEFT_STACK_DEFAULT);
+        stacks[i].base[0] = 1;
+    }
+    for (int i = 0; i < COUNT(stacks); i++)
+        stack_release(stacks[i]);
+
+    int mapped = 0, resident = 0;
+    for (int i = 0; i < COUNT(stacks); i++) {
+        unsigned char page = 0;
+        mapped += mincore(stacks[i].base, 1, &page) == 0;
+        resident += page & 1;
+    }
+    ck_assert_int_le(resident, 256);
+    ck_assert_int_le(mapped, 256 + 64);
+}
+
+TEST(allocation_fails_cleanly_and_recovers)
+{
+    if (test_is_instrumented())
+        return; /* the tools need more address space than the limit leaves */
+    static struct stack stacks[4096];
+    int count = 0;
+    ck_assert_int_eq(setrlimit(RLIMIT_AS, &(struct rlimit){256 << 20, 256 << 20}), 0);
+    while (count < COUNT(stacks) && stack_allocate(&stacks[count], WEFT_STACK_DEFAULT) == 0)
+        count++;
+    ck_assert_int_eq(errno, ENOMEM);
+    ck_assert_int_gt(count, 100);
+    ck_assert_int_lt(count, COUNT(stacks));
+    stack_release(stacks[0]);
+    allocate(WEFT_STACK_DEFAULT);
+}

@@ -1,0 +1,69 @@
+/* What the scheduler's basic steps cost, on one worker. */
+#include <bench.h>
+#include <weft/channel.h>
+#include <weft/fiber.h>
+
+static void yield_often(void *count)
+{
+    for (long i = *(long *)count; i > 0; i--)
+        weft_yield();
+}
+
+static void yields(long count)
+{
+    long each = count / 2;
+    weft_fiber *other = weft_spawn(yield_often, &each);
+    yield_often(&each);
+    weft_join(other);
+}
+
+static void nothing(void *arg)
+{
+    (void)arg;
+}
+
+/* In batches of 100, so that the stacks come from the pool. */
+static void spawns(long count)
+{
+    struct weft_fiber_options detached = {.detached = true};
+    for (long i = 1; i <= count; i++) {
+        weft_spawn_with(nothing, NULL, &detached);
+        if (i % 100 == 0)
+            weft_yield();
+    }
+}
+
+static weft_channel *there, *back;
+
+static void send_back(void *count)
+{
+    for (long i = *(long *)count, value; i > 0; i--) {
+        weft_channel_receive(there, &value);
+        weft_channel_send(back, &value);
+    }
+}
+
+static void round_trips(long count)
+{
+    weft_fiber *other = weft_spawn(send_back, &count);
+    for (long i = 0, value; i < count; i++) {
+        weft_channel_send(there, &i);
+        weft_channel_receive(back, &value);
+    }
+    weft_join(other);
+}
+
+static void measure(void *arg)
+{
+    (void)arg;
+    bench_time("yield/weft", yields, 2000000);
+    bench_time("spawn/weft", spawns, 500000);
+    bench_time("channel/weft", round_trips, 500000);
+}
+
+int main(void)
+{
+    there = weft_channel_create(sizeof(long), 0);
+    back = weft_channel_create(sizeof(long), 0);
+    return !there || !back || weft_run(1, measure, NULL) < 0;
+}
