@@ -39,7 +39,7 @@ PIC_CFLAGS := -fPIC -fno-semantic-interposition -ftls-model=initial-exec
 
 # Only public names leave the library. Tests call inner functions too, so a shared library that
 # they link must show everything.
-VISIBILITY := $(if $(filter shared,$(LINK)),,-fvisibility=hidden)
+VISIBILITY := $(if $(filter shared,$(LINK)),-DEXPORT_EVERYTHING,-fvisibility=hidden)
 
 ## V: V=1 prints every command
 quiet = $(if $(V),,@printf '  %-5s %s\n' $1 $@;) mkdir -p $(@D);

@@ -100,10 +100,9 @@ FIBER_TEST(spent_budget_makes_a_busy_fiber_yield, 1)
 {
     bool ran = false;
     weft_detach(spawn(set_flag, &ran));
-    for (int calls = 0; !ran; calls++) {
-        ck_assert_int_lt(calls, 1000);
+    for (int calls = 0; calls < 1000; calls++)
         ck_assert_int_eq(weft_check(), 0);
-    }
+    ck_assert(ran);
 }
 
 FIBER_TEST(names_are_copied_cut_and_cleaned, 1)

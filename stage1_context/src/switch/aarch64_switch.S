@@ -16,7 +16,9 @@
 
 /* int context_switch(struct context *from (x0), const struct context *to (x1)) */
     .globl context_switch
+#ifndef EXPORT_EVERYTHING
     .hidden context_switch
+#endif
     .type context_switch, %function
     .p2align 4
 context_switch:

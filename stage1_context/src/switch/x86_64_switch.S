@@ -22,7 +22,9 @@
 
 /* int context_switch(struct context *from (rdi), const struct context *to (rsi)) */
     .globl context_switch
+#ifndef EXPORT_EVERYTHING
     .hidden context_switch
+#endif
     .type context_switch, @function
     .p2align 5
 context_switch:
