@@ -32,7 +32,7 @@ static void copy_name(weft_fiber *fiber, const char *name)
 static weft_fiber *fiber_create(void (*fn)(void *), void *arg,
                                 const struct weft_fiber_options *options)
 {
-    bool no_such_worker = options->worker < 0 || options->worker >= runtime.worker_count;
+    bool no_such_worker = options->worker < 0 || options->worker >= runtime.workers_asked;
     if (!fn || (options->pinned && (no_such_worker || options->migratable))) {
         errno = EINVAL;
         return NULL;
@@ -61,7 +61,7 @@ static void fiber_start(weft_fiber *fiber, const struct weft_fiber_options *opti
 
     struct worker *here = this_worker();
     if (options->pinned) {
-        fiber->worker = &runtime.workers[options->worker];
+        fiber->worker = &runtime.workers[options->worker % runtime.worker_count];
         send_home(fiber);
     } else if (here) {
         queue_share(here, fiber);
@@ -89,6 +89,8 @@ weft_fiber *fiber_spawn(void (*fn)(void *), void *arg, const struct weft_fiber_o
         return NULL;
     }
     fiber->spawn_site = site;
+    fiber->born = coarse_ms();
+    note_event(EVENT_SPAWN, fiber, NULL);
     fiber_start(fiber, options);
     return fiber;
 }
@@ -140,7 +142,10 @@ int weft_join(weft_fiber *fiber)
         if (self == fiber)
             panic("a fiber cannot join itself");
         struct waiter waiter;
+        weft_fiber *_Atomic awaited = fiber;
+        note_event(EVENT_BLOCK, self, &awaited);
         int error = wait_in(&fiber->joiner, &fiber->lock, &waiter, self, "join");
+        note_event(EVENT_UNBLOCK, self, NULL);
         if (error)
             return errno_result(error);
     }

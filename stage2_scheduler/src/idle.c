@@ -23,7 +23,9 @@ void idle_sleep(struct worker *self)
 
     if (self->inbox_count == 0 && !anything_to_steal() && !runtime.stopping) {
         self->until_poll = POLL_INTERVAL;
+        note_event(EVENT_SLEEP, NULL, NULL);
         runtime.backend->poll(self, true);
+        note_event(EVENT_AWAKE, NULL, NULL);
     }
 
     sleepers--;

@@ -47,6 +47,7 @@ bool fiber_claim(weft_fiber *fiber)
 void fiber_ready(weft_fiber *fiber, int reason)
 {
     fiber->wake_reason = reason;
+    note_event(EVENT_WAKE, fiber, NULL);
     send_home(fiber);
 }
 

@@ -86,6 +86,7 @@ bool queue_steal(struct worker *self)
         spin_lock(&victim->lock);
         int half = (victim->shared_count + 1) / 2;
         for (int taken = 0; taken < half && taken < STEAL_MAX; taken++) {
+            note_event(EVENT_STEAL, fiber_at(victim->shared.next), victim);
             list_append(&loot, list_pop(&victim->shared));
             add_to(&victim->shared_count, -1);
         }

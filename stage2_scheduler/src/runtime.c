@@ -76,12 +76,14 @@ static void begin_run(int workers)
     runtime.backend = &futex_backend;
     runtime.run++;
     runtime.stopping = false;
-    runtime.worker_count = workers;
+    runtime.worker_count = runtime.workers_asked = workers;
     panic_culprit = name_running_fiber;
+    note_event(EVENT_BEGIN, NULL, NULL);
 }
 
 static void end_run(void)
 {
+    note_event(EVENT_END, NULL, NULL);
     spin_lock(&runtime.lock);
     struct cleanup *next = runtime.cleanups;
     runtime.cleanups = NULL;

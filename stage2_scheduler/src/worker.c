@@ -45,9 +45,11 @@ static void run_fiber(struct worker *self, weft_fiber *fiber)
     self->running = fiber;
     self->budget = CALL_BUDGET;
 
+    note_event(EVENT_RUN, fiber, NULL);
     errno = fiber->saved_errno;
     weft_coro_resume(&fiber->coro);
     fiber->saved_errno = errno;
+    note_event(EVENT_STOP, fiber, NULL);
 
     self->running = NULL;
 }
@@ -70,15 +72,18 @@ static void put_away(struct worker *self, weft_fiber *fiber)
 
 void worker_loop(struct worker *self)
 {
+    note_event(EVENT_WORKER_BEGIN, NULL, NULL);
     while (!runtime.stopping) {
         /* Fibers that are always ready must not shut out those that wait for something. */
         if (--self->until_poll < 0) {
             self->until_poll = POLL_INTERVAL;
             runtime.backend->poll(self, false);
+            note_event(EVENT_POLL, NULL, NULL);
         }
         if (self->inbox_count > 0)
             read_inbox(self);
 
+        note_event(EVENT_PICK, NULL, NULL);
         weft_fiber *fiber = queue_pop(self);
         if (fiber) {
             run_fiber(self, fiber);
@@ -87,6 +92,7 @@ void worker_loop(struct worker *self)
             idle_sleep(self);
         }
     }
+    note_event(EVENT_WORKER_END, NULL, NULL);
 }
 
 /* Switches from the fiber, or a coroutine inside it, to the run loop. Returns 0. */

@@ -75,6 +75,7 @@ static void stop_pool(struct cleanup *cleanup)
     for (int i = 0; i < pool.thread_count; i++)
         pthread_join(pool.threads[i], NULL);
     sem_destroy(&pool.work);
+    runtime.helpers -= pool.thread_count;
     pool.thread_count = 0;
     pool.stopping = false;
 }
@@ -97,6 +98,7 @@ static void add_thread(void)
     int error = pthread_create(&pool.threads[pool.thread_count], NULL, pool_thread, NULL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 
+    runtime.helpers += !error;
     if (!error && pool.thread_count++ == 0)
         runtime_add_cleanup(&cleanup);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weft/internal/event.h>
 #include <weft/internal/waiters.h>
 #include <weft/sync.h>
 

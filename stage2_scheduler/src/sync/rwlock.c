@@ -1,11 +1,12 @@
 /* The read-write lock. Readers and writers stand in one queue, and are let in from its front. */
 #include <stdlib.h>
+#include <weft/internal/event.h>
 #include <weft/internal/waiters.h>
 #include <weft/sync.h>
 
 struct weft_rwlock {
     struct spinlock lock; /* guards the rest */
-    weft_fiber *writer;
+    weft_fiber *_Atomic writer;
     long readers;
     struct list waiters;
 };
@@ -76,11 +77,15 @@ static int acquire(weft_rwlock *rwlock, weft_fiber *self, bool write)
     if (list_is_empty(&rwlock->waiters) && has_room(rwlock, write)) {
         enter(rwlock, self, write);
         spin_unlock(&rwlock->lock);
+        self->mutexes_held += write;
         return 0;
     }
     struct request request = {.write = write};
+    note_event(EVENT_BLOCK, self, &rwlock->writer);
     error = wait_in(&rwlock->waiters, &rwlock->lock, &request.waiter, self,
                     write ? "write lock" : "read lock");
+    note_event(EVENT_UNBLOCK, self, NULL);
+    self->mutexes_held += write && !error;
     if (error) {
         /* Those behind us may have been waiting only because we were. */
         spin_lock(&rwlock->lock);
@@ -103,6 +108,7 @@ void weft_rwlock_unlock(weft_rwlock *rwlock)
 {
     weft_fiber *self = fiber_self("weft_rwlock_unlock");
     spin_lock(&rwlock->lock);
+    self->mutexes_held -= rwlock->writer == self;
     if (rwlock->writer == self)
         rwlock->writer = NULL;
     else if (rwlock->readers > 0)

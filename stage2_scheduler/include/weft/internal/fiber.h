@@ -43,8 +43,8 @@ struct weft_fiber {
     /* Only the fiber itself changes these. */
     weft_time deadline;
     bool shielded;
-    int no_yield; /* while above zero, a spent budget does not make it yield */
-    int mutexes_held;
+    int no_yield;            /* while above zero, a spent budget does not make it yield */
+    int mutexes_held;        /* and write locks */
     const char *waiting_for; /* while parked: "mutex", "sleep" and so on */
     const void *wait_object;
     void (*before_park)(void *); /* called before each park or yield; it must not wait */
@@ -61,7 +61,11 @@ struct weft_fiber {
     struct list joiner, parker;
 
     struct list all; /* in runtime.fibers */
+
+    /* For the diagnostics. */
     void *spawn_site;
+    int64_t born;                         /* by coarse_ms */
+    weft_fiber *_Atomic *_Atomic blocker; /* see src/inspect/cycle.c */
 };
 
 /* The calling fiber. Stops the program if `call` was made outside one. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <pthread.h>
-#include <weft/internal/fiber.h>
+#include <weft/internal/event.h>
 
 enum {
     POLL_INTERVAL = 64, /* switches after which a busy worker polls its backend */
@@ -50,7 +50,9 @@ struct backend {
 extern struct runtime {
     struct worker workers[WEFT_WORKERS_MAX];
     atomic_int worker_count;
-    unsigned run; /* counts the runs, to tell this one from an earlier */
+    int workers_asked;  /* more than worker_count only in a replay */
+    atomic_int helpers; /* other threads of ours, which wake no fiber unless it waits for them */
+    unsigned run;       /* counts the runs, to tell this one from an earlier */
     atomic_bool stopping;
     const struct backend *_Atomic backend;
 

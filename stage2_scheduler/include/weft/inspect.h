@@ -1,0 +1,29 @@
+/* Looking inside a running program. docs/inspecting.md describes these calls, and the tools that
+ * need no call: crash and deadlock reports, the watchdog, traces and replay. */
+#pragma once
+
+#include <weft/fiber.h>
+
+WEFT_API_BEGIN
+
+struct weft_worker_stats {
+    bool asleep;      /* it has nothing to do */
+    uint64_t fiber;   /* the id of the fiber that it runs, or 0 */
+    size_t queued;    /* ready fibers that wait for it */
+    size_t stealable; /* those among them that another worker may take */
+    size_t parked;    /* parked fibers that last ran on it */
+};
+
+struct weft_stats {
+    int workers;
+    size_t fibers; /* those that have not ended: the sum of the next three */
+    size_t ready, running, parked;
+};
+
+/* Fills in `stats`, and an entry of `workers` for each of the first `capacity` workers. Any thread
+ * may call it. The workers go on meanwhile, so the figures are of nearly one moment. It visits
+ * every fiber, and spawns wait for it: call it each second, not for each request.
+ * Errors: ESRCH (weft_run is not running). */
+int weft_snapshot(struct weft_stats *stats, struct weft_worker_stats *workers, int capacity);
+
+WEFT_API_END
