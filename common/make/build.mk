@@ -14,9 +14,10 @@ folder_sources = $(filter-out $1/src/programs/% $(SKIP_SOURCES), \
     $(wildcard $1/src/*.c $1/src/*/*.c)) $(EXTRA_SOURCES_$(call stage_number,$1))
 library_objects = $(call objects,$(foreach dir,$(call layers,$1),$(call folder_sources,$(dir))))
 
-# What a program of stage $1 links to get the library.
+# What a program of stage $1 links to get the library. Assembly hides its names from a shared
+# library whatever the flags say, so there the program gets a copy of its own to test.
 ifeq ($(LINK),shared)
-library = $(BUILD)/stage$1/libweft.so
+library = $(BUILD)/stage$1/libweft.so $(call objects,$(filter %.S,$(EXTRA_SOURCES_1)))
 else
 library = $(BUILD)/stage$1/libweft.o
 endif

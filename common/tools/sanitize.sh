@@ -33,10 +33,12 @@ valgrind)
     finding='begin of report|^valgrind: '
     # It follows /bin/sh, through which tests start programs, but not the system's other tools.
     # Without fair scheduling, a thread that spins can keep the one that it waits for off the CPU.
+    # Leaks are left to AddressSanitizer: Valgrind's search for them takes seconds a process once
+    # there are fiber stacks.
     set -- valgrind --quiet --log-file="$reports/report.%p.%n" \
         --error-markers='begin of report,end of report' \
         --trace-children=yes --trace-children-skip='/usr/*' --fair-sched=yes --vgdb=no \
-        --leak-check=full --show-leak-kinds=definite --errors-for-leak-kinds=definite "$@"
+        --leak-check=no "$@"
     ;;
 *)
     echo "usage: $0 address|thread|valgrind PROGRAM [ARGUMENT...]" >&2

@@ -87,15 +87,17 @@ cat >$stage/tests/small.c <<'END'
 #include "harness.h"
 TEST(sound) { ck_assert_int_eq(run_command("$TEST_BUILD/stage1/show").status, 3); }
 TEST(wrong) { ck_assert_int_eq(1, 2); }
+TEST(leaky) { for (int i = 0; i < 9; i++) ck_assert_str_ne(strdup(test_dir()), ""); }
 TEST(careless) { run_command("$TEST_BUILD/stage1/faulty"); }
 END
 unset WERROR
 fails_with 'make setup test' env PKG_CONFIG_LIBDIR=/nowhere make test
 [ "$(echo "$output" | wc -l)" = 1 ] || fail "more than one line: $output"
-fails_with '2 passed, 1 failed' make -j2 setup test
+fails_with '3 passed, 1 failed' make -j2 setup test
 fails_with 'no test matches' make test TEST=misspelt
 succeeds make -j2 sanitize TEST=sound
 fails_with 'heap-use-after-free' make sanitize-address TEST=careless
 printed 'signed integer overflow'
+fails_with 'detected memory leaks' make sanitize-address TEST=leaky
 fails_with 'data race' make sanitize-thread TEST=careless
 fails_with 'Invalid read' make sanitize-valgrind TEST=careless
