@@ -47,8 +47,8 @@ weft_tcp_server *weft_tcp_server_create(weft_tcp_handler *handler, void *arg,
 int weft_tcp_server_listen(weft_tcp_server *server, const char *address, weft_address *bound);
 
 /* Stops listening, closes idle connections and waits for the others to end. Those left after
- * `grace` are cut off: their fibers are cancelled and waited for, and the call fails with
- * ETIMEDOUT. The wait is shielded. A handler must not call it. */
+ * `grace` (0.2 s at least) are cut off: their fibers are cancelled and waited for, and the call
+ * fails with ETIMEDOUT. The wait is shielded. A handler must not call it. */
 int weft_tcp_server_shutdown(weft_tcp_server *server, weft_time grace);
 
 /* Shuts the server down with no grace, if that is still to do, and frees it. NULL is ignored. */

@@ -1,0 +1,59 @@
+/* What the TCP server and its connections share.
+ *
+ * A connection never leaves its worker, and only fibers of that worker touch it. So it needs no
+ * lock. A shutdown, which concerns them all, sends a fiber to each worker. */
+#pragma once
+
+#include <netinet/in.h>
+#include <stdatomic.h>
+#include <weft/fiber.h>
+#include <weft/internal/list.h>
+#include <weft/sync.h>
+#include <weft/tcp_server.h>
+
+/* After a shutdown begins, how long an idle connection is given. A client in the middle of a run of
+ * requests sends its next one within this time, and is told to stop in the answer. */
+#define LAST_CALL (100 * WEFT_MS)
+
+/* One worker's part of a server. Only that worker writes to it. */
+struct shard {
+    _Alignas(64) struct list connections;
+    _Atomic uint64_t open, idle, dozing;
+};
+
+struct weft_tcp_server {
+    weft_tcp_handler *handler;
+    void *arg;
+    char name[WEFT_NAME_MAX + 1];
+    size_t stack_size;
+
+    struct list listeners;
+    _Atomic uint64_t accepted;
+    weft_waitgroup *connections;
+    atomic_bool stopping, cut_off;
+    int shard_count;
+    struct shard shards[];
+};
+
+struct weft_tcp_connection {
+    struct list link; /* in its shard, once its first fiber has started */
+    weft_tcp_server *server;
+    struct shard *shard;
+    weft_io io;
+    struct sockaddr_in6 peer; /* room for either kind of IP address */
+    bool idle;
+    weft_fiber *fiber; /* NULL while it dozes */
+    weft_time idle_timeout;
+    void *data;
+    void (*destroy)(void *);
+    void (*on_shutdown)(void *);
+    void *on_shutdown_arg;
+};
+
+/* Serves an accepted socket on the next worker. On failure (ENOMEM) it closes the socket. */
+int connection_open(weft_tcp_server *server, weft_io io, const weft_address *peer);
+
+/* The steps of a shutdown, each called on the connection's worker. */
+void connection_notify(weft_tcp_connection *connection);
+void connection_close_if_idle(weft_tcp_connection *connection);
+void connection_cut_off(weft_tcp_connection *connection);

@@ -1,0 +1,233 @@
+/* One connection of a TCP server: call the handler, wait for input, call it again.
+ *
+ * A fiber is the cheapest way to wait in time, but not in memory. So a connection that has been
+ * idle for a second dozes: its fiber ends, and with it go the buffers on its stack. A callback on
+ * the socket starts a new one. */
+#include "stream.h"
+#include "tcp.h"
+
+#include <stdlib.h>
+#include <weft/deadline.h>
+#include <weft/internal/errors.h>
+
+#define DOZE_AFTER WEFT_SECOND
+#define LINGER_SILENCE WEFT_SECOND
+#define LINGER_MAX (10 * WEFT_SECOND)
+
+/* With one writer, a counter needs no locked instruction. */
+static void add(_Atomic uint64_t *counter, int amount)
+{
+    atomic_store_explicit(counter, *counter + amount, memory_order_relaxed);
+}
+
+static void set_idle(weft_tcp_connection *connection, bool idle)
+{
+    add(&connection->shard->idle, idle - connection->idle);
+    connection->idle = idle;
+}
+
+static void connection_close(weft_tcp_connection *connection)
+{
+    weft_waitgroup *connections = connection->server->connections;
+    if (connection->destroy)
+        connection->destroy(connection->data);
+    set_idle(connection, false);
+    add(&connection->shard->open, -1);
+    list_remove(&connection->link);
+    weft_close(connection->io);
+    free(connection);
+    weft_waitgroup_done(connections);
+}
+
+static void linger(weft_io io)
+{
+    char discarded[STREAM_BUFFER];
+    shutdown(weft_io_fd(io), SHUT_WR);
+    weft_scope whole = weft_timeout(LINGER_MAX);
+    for (ssize_t got = 1; got > 0;) {
+        weft_scope silence = weft_timeout(LINGER_SILENCE);
+        got = weft_read(io, discarded, sizeof discarded);
+        weft_scope_end(silence);
+    }
+    weft_scope_end(whole);
+}
+
+static void connection_main(void *arg);
+
+static bool start_fiber(weft_tcp_connection *connection)
+{
+    const weft_tcp_server *server = connection->server;
+    struct weft_fiber_options options = {
+        .name = server->name,
+        .stack_size = server->stack_size,
+        .detached = true,
+        .pinned = true,
+        .worker = (int)(connection->shard - server->shards),
+    };
+    return weft_spawn_with(connection_main, connection, &options) != NULL;
+}
+
+static void end_doze(void *arg, int error)
+{
+    weft_tcp_connection *connection = arg;
+    add(&connection->shard->dozing, -1);
+    if (error || !start_fiber(connection))
+        connection_close(connection);
+}
+
+enum idle_end { INPUT_CAME, DOZING, OVER };
+
+static enum idle_end wait_for_input(weft_tcp_connection *connection, weft_stream *stream)
+{
+    if (stream_buffered(stream) > 0)
+        return INPUT_CAME;
+    if (weft_stream_flush(stream) < 0)
+        return OVER;
+
+    set_idle(connection, true);
+    weft_time limit = weft_tcp_stopping(connection) ? LAST_CALL : connection->idle_timeout;
+    weft_scope scope = weft_timeout(limit < DOZE_AFTER ? limit : DOZE_AFTER);
+    ssize_t got = weft_stream_fill(stream);
+    weft_scope_end(scope);
+    if (got > 0) {
+        set_idle(connection, false);
+        return INPUT_CAME;
+    }
+    if (got == 0 || errno != ETIMEDOUT || limit <= DOZE_AFTER)
+        return OVER;
+
+    weft_time deadline = limit == WEFT_FOREVER ? limit : weft_after(limit - DOZE_AFTER);
+    if (weft_when_ready(connection->io, POLLIN, deadline, end_doze, connection) < 0)
+        return OVER;
+    add(&connection->shard->dozing, 1);
+    return DOZING;
+}
+
+/* Returns true if the connection dozes, and false if it is to be closed. */
+static bool serve(weft_tcp_connection *connection, weft_stream *stream)
+{
+    const weft_tcp_server *server = connection->server;
+    enum idle_end state = connection->idle ? wait_for_input(connection, stream) : INPUT_CAME;
+    while (state == INPUT_CAME) {
+        enum weft_tcp_next next = server->handler(connection, stream, server->arg);
+        connection->on_shutdown = NULL;
+        if (next == WEFT_TCP_AGAIN) {
+            state = wait_for_input(connection, stream);
+            continue;
+        }
+        if (next == WEFT_TCP_RESET || weft_stream_flush(stream) < 0) {
+            struct linger at_once = {.l_onoff = 1};
+            setsockopt(weft_io_fd(connection->io), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+        } else if (next == WEFT_TCP_LINGER) {
+            linger(connection->io);
+        }
+        break;
+    }
+    return state == DOZING;
+}
+
+static void connection_main(void *arg)
+{
+    weft_tcp_connection *connection = arg;
+    if (list_is_empty(&connection->link)) {
+        list_append(&connection->shard->connections, &connection->link);
+        add(&connection->shard->open, 1);
+    }
+    weft_stream stream;
+    stream_init(&stream, connection->io);
+    stream_send_on_park(&stream);
+
+    connection->fiber = weft_self();
+    bool dozing = !connection->server->cut_off && serve(connection, &stream);
+    connection->fiber = NULL;
+
+    stream_release(&stream);
+    if (!dozing)
+        connection_close(connection);
+}
+
+int connection_open(weft_tcp_server *server, weft_io io, const weft_address *peer)
+{
+    weft_tcp_connection *connection = malloc(sizeof *connection);
+    if (connection) {
+        *connection = (weft_tcp_connection){
+            .server = server,
+            .shard = &server->shards[server->accepted++ % server->shard_count],
+            .io = io,
+            .idle_timeout = WEFT_FOREVER,
+        };
+        memcpy(&connection->peer, &peer->storage, sizeof connection->peer);
+        list_init(&connection->link);
+        weft_waitgroup_add(server->connections, 1);
+        if (start_fiber(connection))
+            return 0;
+        weft_waitgroup_done(server->connections);
+        free(connection);
+    }
+    weft_close(io);
+    return errno_result(ENOMEM);
+}
+
+void connection_notify(weft_tcp_connection *connection)
+{
+    void (*fn)(void *) = connection->on_shutdown;
+    connection->on_shutdown = NULL;
+    if (fn)
+        fn(connection->on_shutdown_arg);
+}
+
+/* Its wait ends as if the peer had closed. One whose next request has arrived is not idle, even if
+ * its fiber has yet to see that. */
+void connection_close_if_idle(weft_tcp_connection *connection)
+{
+    if (connection->idle &&
+        weft_recvfrom(connection->io, &(char){0}, 1, MSG_PEEK | MSG_DONTWAIT, NULL, NULL) < 0)
+        shutdown(weft_io_fd(connection->io), SHUT_RD);
+}
+
+void connection_cut_off(weft_tcp_connection *connection)
+{
+    if (connection->fiber)
+        weft_cancel(connection->fiber);
+    else
+        shutdown(weft_io_fd(connection->io), SHUT_RD);
+}
+
+void weft_tcp_peer(const weft_tcp_connection *connection, weft_address *address)
+{
+    int family = connection->peer.sin6_family;
+    if (family == AF_UNIX && weft_address_peer(address, connection->io) == 0)
+        return;
+    *address = (weft_address){.size = family == AF_INET ? sizeof(struct sockaddr_in)
+                                                        : sizeof connection->peer};
+    memcpy(&address->storage, &connection->peer, address->size);
+}
+
+void weft_tcp_set_idle_timeout(weft_tcp_connection *connection, weft_time timeout)
+{
+    connection->idle_timeout = timeout;
+}
+
+void weft_tcp_set_data(weft_tcp_connection *connection, void *data, void (*destroy)(void *))
+{
+    connection->data = data;
+    connection->destroy = destroy;
+}
+
+void *weft_tcp_data(const weft_tcp_connection *connection)
+{
+    return connection->data;
+}
+
+bool weft_tcp_stopping(const weft_tcp_connection *connection)
+{
+    return connection->server->stopping;
+}
+
+void weft_tcp_on_shutdown(weft_tcp_connection *connection, void (*fn)(void *), void *arg)
+{
+    connection->on_shutdown = fn;
+    connection->on_shutdown_arg = arg;
+    if (weft_tcp_stopping(connection))
+        connection_notify(connection);
+}

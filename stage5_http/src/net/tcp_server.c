@@ -1,0 +1,197 @@
+/* A TCP server's listeners, and its shutdown. */
+#include "tcp.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <weft/deadline.h>
+#include <weft/internal/errors.h>
+#include <weft/log.h>
+#include <weft/socket.h>
+
+/* The pause after running out of descriptors or memory. */
+#define RETRY_AFTER (50 * WEFT_MS)
+
+WEFT_LOGGER(logger, "tcp");
+
+struct listener {
+    struct list link;
+    weft_tcp_server *server;
+    weft_io io;
+    weft_fiber *acceptor;
+};
+
+weft_tcp_server *weft_tcp_server_create(weft_tcp_handler *handler, void *arg,
+                                        const struct weft_tcp_options *options)
+{
+    int workers = weft_worker_count();
+    if (!handler || workers == 0) {
+        errno = EINVAL;
+        return NULL;
+    }
+    size_t size = sizeof(weft_tcp_server) + workers * sizeof(struct shard);
+    weft_tcp_server *server = aligned_alloc(_Alignof(weft_tcp_server), size);
+    if (!server)
+        return NULL;
+    memset(server, 0, size);
+    server->connections = weft_waitgroup_create();
+    if (!server->connections) {
+        free(server);
+        return NULL;
+    }
+    server->handler = handler;
+    server->arg = arg;
+    snprintf(server->name, sizeof server->name, "%s",
+             options && options->name ? options->name : "tcp");
+    server->stack_size = options ? options->stack_size : 0;
+    list_init(&server->listeners);
+    server->shard_count = workers;
+    for (int i = 0; i < workers; i++)
+        list_init(&server->shards[i].connections);
+    return server;
+}
+
+static int accept_one(const struct listener *listener)
+{
+    weft_address peer = {.size = sizeof peer.storage};
+    weft_io io = weft_accept(listener->io, &peer.any, &peer.size);
+    return io < 0 ? -1 : connection_open(listener->server, io, &peer);
+}
+
+static bool has_queued_client(const struct listener *listener)
+{
+    return poll(&(struct pollfd){weft_io_fd(listener->io), POLLIN, 0}, 1, 0) == 1;
+}
+
+static void accept_clients(void *arg)
+{
+    struct listener *listener = arg;
+    weft_time next_complaint = 0;
+    for (;;) {
+        if (accept_one(listener) == 0)
+            continue;
+        if (errno == ECANCELED)
+            break;
+        if (weft_now() >= next_complaint) {
+            weft_log_warn(logger, "cannot take a connection for now: %m");
+            next_complaint = weft_after(10 * WEFT_SECOND);
+        }
+        weft_sleep(RETRY_AFTER);
+    }
+
+    /* Clients in the queue think that they are connected, and may have sent a request. */
+    weft_shield();
+    weft_timeout(LAST_CALL);
+    while (has_queued_client(listener) && accept_one(listener) == 0)
+        continue;
+    weft_close(listener->io);
+}
+
+int weft_tcp_server_listen(weft_tcp_server *server, const char *address, weft_address *bound)
+{
+    /* The sleep makes the pollers take their descriptors before clients can take them all. */
+    if (server->stopping || weft_sleep(0) < 0)
+        return server->stopping ? errno_result(ESHUTDOWN) : -1;
+    weft_io io = weft_listen(address);
+    if (io < 0)
+        return -1;
+    struct listener *listener = malloc(sizeof *listener);
+    if (listener) {
+        *listener = (struct listener){.server = server, .io = io};
+        struct weft_fiber_options options = {.name = "acceptor"};
+        listener->acceptor = weft_spawn_with(accept_clients, listener, &options);
+    }
+    if (!listener || !listener->acceptor) {
+        free(listener);
+        weft_close(io);
+        return errno_result(ENOMEM);
+    }
+    list_append(&server->listeners, &listener->link);
+    return bound ? weft_address_local(bound, io) : 0;
+}
+
+static void stop_listening(weft_tcp_server *server)
+{
+    for (struct list *link; (link = list_pop(&server->listeners));) {
+        struct listener *listener = container_of(link, struct listener, link);
+        weft_cancel(listener->acceptor);
+        weft_join(listener->acceptor);
+        free(listener);
+    }
+}
+
+struct round {
+    struct shard *shard;
+    void (*visit)(weft_tcp_connection *);
+};
+
+static void visit_shard(void *arg)
+{
+    const struct round *round = arg;
+    list_for_each (link, &round->shard->connections)
+        round->visit(container_of(link, weft_tcp_connection, link));
+}
+
+/* Calls `visit`, which must not wait, for every connection, on the connection's worker. */
+static void visit_all(weft_tcp_server *server, void (*visit)(weft_tcp_connection *))
+{
+    for (int i = 0; i < server->shard_count; i++) {
+        struct round round = {&server->shards[i], visit};
+        struct weft_fiber_options there = {.name = "shutdown", .pinned = true, .worker = i};
+        weft_fiber *visitor;
+        while (!(visitor = weft_spawn_with(visit_shard, &round, &there)))
+            weft_sleep(RETRY_AFTER);
+        weft_join(visitor);
+    }
+}
+
+/* Returns whether every connection had ended by `deadline`. */
+static bool all_ended_by(weft_tcp_server *server, weft_time deadline)
+{
+    weft_scope scope = weft_deadline(deadline);
+    bool ended = weft_waitgroup_wait(server->connections) == 0;
+    weft_scope_end(scope);
+    return ended;
+}
+
+int weft_tcp_server_shutdown(weft_tcp_server *server, weft_time grace)
+{
+    weft_scope shield = weft_shield();
+    weft_time deadline = weft_after(grace > 2 * LAST_CALL ? grace : 2 * LAST_CALL);
+
+    server->stopping = true;
+    stop_listening(server);
+    visit_all(server, connection_notify);
+    if (!all_ended_by(server, weft_after(LAST_CALL)))
+        visit_all(server, connection_close_if_idle);
+
+    bool in_time = all_ended_by(server, deadline);
+    if (!in_time) {
+        server->cut_off = true;
+        visit_all(server, connection_cut_off);
+        all_ended_by(server, WEFT_FOREVER);
+    }
+    weft_scope_end(shield);
+    return errno_result(in_time ? 0 : ETIMEDOUT);
+}
+
+void weft_tcp_server_destroy(weft_tcp_server *server)
+{
+    if (!server)
+        return;
+    if (!server->stopping)
+        weft_tcp_server_shutdown(server, 0);
+    weft_waitgroup_destroy(server->connections);
+    free(server);
+}
+
+struct weft_tcp_stats weft_tcp_server_stats(const weft_tcp_server *server)
+{
+    struct weft_tcp_stats stats = {.accepted = server->accepted};
+    for (int i = 0; i < server->shard_count; i++) {
+        stats.open += server->shards[i].open;
+        stats.idle += server->shards[i].idle;
+        stats.dozing += server->shards[i].dozing;
+    }
+    return stats;
+}
