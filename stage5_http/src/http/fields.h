@@ -22,6 +22,20 @@ static inline struct span span_of(const char *text)
 /* Compares in any letter case. Unlike strcasecmp it is the same in every locale. */
 bool span_is(struct span span, const char *text);
 
+/* The span without the spaces and tabs at its ends. */
+struct span span_trim(struct span span);
+
+static inline bool http_is_space(char c)
+{
+    return c == ' ' || c == '\t';
+}
+
+/* A value may hold anything but control characters. */
+static inline bool http_in_value(char c)
+{
+    return (unsigned char)c >= ' ' ? c != 0x7f : c == '\t';
+}
+
 /* How many bytes at the start of `text` may stand in a token, or in a field's value. */
 size_t http_token_length(const char *text);
 size_t http_value_length(const char *text);

@@ -10,6 +10,12 @@ struct url {
     struct span query;     /* without the "?"; its data is NULL if there is none */
 };
 
+/* A URL may hold anything but spaces and control characters. */
+static inline bool url_allows(char c)
+{
+    return (unsigned char)c > ' ' && c != 0x7f;
+}
+
 /* Splits "/path?query" or "scheme://authority/path?query", and drops a "#fragment". False for
  * anything else, for a space or a control character, and for a user name before the host. */
 bool url_split(struct url *url, const char *text);

@@ -1,0 +1,72 @@
+#include "arena.h"
+
+#include <errno.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { ALIGNMENT = _Alignof(max_align_t), BLOCK_SIZE = 4096 };
+
+struct arena_block {
+    struct arena_block *next;
+    max_align_t data[];
+};
+
+void *arena_alloc(struct arena *arena, size_t size)
+{
+    if (size > PTRDIFF_MAX / 2) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    size = size / ALIGNMENT * ALIGNMENT + ALIGNMENT;
+    if (size > arena->room) {
+        struct arena_block *block = malloc(sizeof *block + (size > BLOCK_SIZE ? size : BLOCK_SIZE));
+        if (!block)
+            return NULL;
+        block->next = arena->blocks;
+        arena->blocks = block;
+        if (size > BLOCK_SIZE)
+            return block->data;
+        arena->next = (char *)block->data;
+        arena->room = BLOCK_SIZE;
+    }
+    void *memory = arena->next;
+    arena->next += size;
+    arena->room -= size;
+    return memory;
+}
+
+char *arena_copy(struct arena *arena, const char *text, size_t size)
+{
+    char *copy = arena_alloc(arena, size + 1);
+    if (copy) {
+        memcpy(copy, text, size);
+        copy[size] = '\0';
+    }
+    return copy;
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    int length = vsnprintf(NULL, 0, format, args);
+    va_end(args);
+    char *text = length < 0 ? NULL : arena_alloc(arena, (size_t)length + 1);
+    if (text) {
+        va_start(args, format);
+        vsnprintf(text, (size_t)length + 1, format, args);
+        va_end(args);
+    }
+    return text;
+}
+
+void arena_free(struct arena *arena)
+{
+    for (struct arena_block *block = arena->blocks, *next; block; block = next) {
+        next = block->next;
+        free(block);
+    }
+    *arena = (struct arena){0};
+}

@@ -1,0 +1,113 @@
+#include "fields.h"
+
+static int lower(char c)
+{
+    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
+bool span_is(struct span span, const char *text)
+{
+    for (size_t i = 0; i < span.size; i++)
+        if (!text[i] || lower(span.data[i]) != lower(text[i]))
+            return false;
+    return !text[span.size];
+}
+
+struct span span_trim(struct span span)
+{
+    while (span.size > 0 && http_is_space(*span.data))
+        span = (struct span){span.data + 1, span.size - 1};
+    while (span.size > 0 && http_is_space(span.data[span.size - 1]))
+        span.size--;
+    return span;
+}
+
+size_t http_token_length(const char *text)
+{
+    /* clang-format off */
+    static const bool in_token[256] = {
+        ['0' ... '9'] = 1, ['A' ... 'Z'] = 1, ['a' ... 'z'] = 1,
+        ['!'] = 1, ['#'] = 1, ['$'] = 1, ['%'] = 1, ['&'] = 1, ['\''] = 1, ['*'] = 1, ['+'] = 1,
+        ['-'] = 1, ['.'] = 1, ['^'] = 1, ['_'] = 1, ['`'] = 1, ['|'] = 1, ['~'] = 1,
+    };
+    /* clang-format on */
+    size_t length = 0;
+    while (in_token[(unsigned char)text[length]])
+        length++;
+    return length;
+}
+
+size_t http_value_length(const char *text)
+{
+    size_t length = 0;
+    while (http_in_value(text[length]))
+        length++;
+    return length;
+}
+
+bool http_is_token(const char *text)
+{
+    return *text && !text[http_token_length(text)];
+}
+
+bool http_is_value(const char *text)
+{
+    return !text[http_value_length(text)];
+}
+
+bool http_list_next(const char **list, struct span *member)
+{
+    const char *start = *list + strspn(*list, ", \t"), *end = start;
+    for (bool quoted = false; *end && (quoted || *end != ','); end++)
+        quoted ^= *end == '"';
+    *list = end;
+    *member = span_trim((struct span){start, end - start});
+    return end > start;
+}
+
+bool http_list_has(const char *list, const char *token)
+{
+    for (struct span member; http_list_next(&list, &member);)
+        if (span_is(member, token))
+            return true;
+    return false;
+}
+
+const char *http_field_find(const struct weft_http_field *fields, size_t count, const char *name)
+{
+    struct span wanted = span_of(name);
+    for (size_t i = 0; i < count; i++)
+        if (span_is(wanted, fields[i].name))
+            return fields[i].value;
+    return NULL;
+}
+
+bool http_field_has(const struct weft_http_field *fields, size_t count, const char *name,
+                    const char *token)
+{
+    struct span wanted = span_of(name);
+    for (size_t i = 0; i < count; i++)
+        if (span_is(wanted, fields[i].name) && http_list_has(fields[i].value, token))
+            return true;
+    return false;
+}
+
+int http_hex_value(char digit)
+{
+    if (digit >= '0' && digit <= '9')
+        return digit - '0';
+    return lower(digit) >= 'a' && lower(digit) <= 'f' ? lower(digit) - 'a' + 10 : -1;
+}
+
+/* Not strtoll, which takes signs and spaces: two servers must never read one length two ways. */
+bool http_parse_number(struct span digits, int64_t *number)
+{
+    *number = 0;
+    for (size_t i = 0; i < digits.size; i++) {
+        int digit = digits.data[i] - '0';
+        if (digit < 0 || digit > 9)
+            return false;
+        *number = *number > (INT64_MAX - digit) / 10 ? INT64_MAX : *number * 10 + digit;
+    }
+    return digits.size > 0;
+}

@@ -1,0 +1,83 @@
+#include "wire.h"
+
+#include <weft/deadline.h>
+#include <weft/internal/errors.h>
+
+static int fill_or_fail(weft_stream *stream)
+{
+    ssize_t got = weft_stream_fill(stream);
+    return got > 0 ? 0 : got < 0 ? -1 : errno_result(ENODATA);
+}
+
+static int scan_buffered(weft_stream *stream, struct http_scan *scan,
+                         const struct http_limits *limits)
+{
+    size_t size;
+    const char *data = weft_stream_peek(stream, &size);
+    return http_scan_head(scan, limits, data, size);
+}
+
+int http_receive_head(weft_stream *stream, const struct http_limits *limits, weft_time timeout,
+                      struct arena *arena, struct http_head_text *head)
+{
+    struct http_scan scan = {0};
+    int fault = scan_buffered(stream, &scan, limits);
+    if (!fault && !scan.complete) {
+        /* One deadline for all the reads. A timeout for each would let a client that sends a byte
+         * now and then hold the connection for ever. */
+        weft_scope scope = weft_timeout(timeout);
+        while (!fault && !scan.complete)
+            fault = fill_or_fail(stream) < 0 ? -1 : scan_buffered(stream, &scan, limits);
+        weft_scope_end(scope);
+    }
+    if (fault)
+        return fault;
+
+    /* A copy, because reading the body will overwrite the stream's buffer. */
+    size_t buffered;
+    head->size = scan.size;
+    head->text = arena_copy(arena, weft_stream_peek(stream, &buffered), scan.size);
+    head->fields = arena_alloc(arena, scan.fields * sizeof *head->fields);
+    if (!head->text || !head->fields)
+        return -1;
+    weft_stream_consume(stream, scan.size);
+    return 0;
+}
+
+ssize_t http_receive_content(weft_stream *stream, struct http_body *body, void *buffer, size_t size)
+{
+    while (body->run == 0 && !http_body_done(body)) {
+        size_t buffered;
+        const char *data = weft_stream_peek(stream, &buffered);
+        ssize_t used = buffered ? http_body_decode(body, data, buffered) : fill_or_fail(stream);
+        if (used < 0)
+            return -1;
+        weft_stream_consume(stream, used);
+    }
+    if (http_body_done(body) || size == 0)
+        return 0;
+
+    ssize_t got = weft_stream_read(stream, buffer, size < body->run ? size : body->run);
+    if (got > 0)
+        http_body_advance(body, got);
+    else if (got == 0 && body->state == BODY_UNTIL_CLOSE)
+        *body = (struct http_body){.state = BODY_END};
+    else if (got == 0)
+        return errno_result(ENODATA);
+    return got;
+}
+
+int http_send_chunk(weft_stream *stream, const void *content, size_t size)
+{
+    if (size == 0)
+        return 0;
+    if (weft_stream_printf(stream, "%zx\r\n", size) < 0 ||
+        weft_stream_write(stream, content, size) < 0)
+        return -1;
+    return weft_stream_write(stream, "\r\n", 2);
+}
+
+int http_send_last_chunk(weft_stream *stream)
+{
+    return weft_stream_write(stream, "0\r\n\r\n", 5);
+}
