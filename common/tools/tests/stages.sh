@@ -4,7 +4,13 @@
 set -eu
 . common/tools/tests/expect.sh
 
-copy "$scratch" Makefile README.md docs common
+for path in *; do
+    case $path in
+    build | stage[1-9]_*) ;;
+    *) copy "$scratch" "$path" ;;
+    esac
+done
+
 for stage in stage[1-9]_*; do
     copy "$scratch" "$stage"
     succeeds make -C "$scratch/$stage" -j"$(nproc)" "$@"
