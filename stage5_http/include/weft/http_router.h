@@ -1,7 +1,7 @@
 /* Routes: which handler answers which request. Build a router on any thread, then give it to a
  * server, after which it must not change.
  *
- * A call that fails to add something also logs why and spoils the router, which no server will then
+ * A call that fails to add something also spoils the router, which no server will then
  * accept. So it is enough to check the last step. A NULL router fails with EINVAL.
  */
 #pragma once
@@ -17,6 +17,9 @@ typedef struct weft_http_router weft_http_router;
 
 /* Errors: ENOMEM. */
 weft_http_router *weft_http_router_create(void);
+
+/* What spoiled the router, in one line, or NULL if nothing has. */
+const char *weft_http_router_error(const weft_http_router *router);
 
 /* Frees a router that was not given to a server. NULL is ignored. */
 void weft_http_router_destroy(weft_http_router *router);

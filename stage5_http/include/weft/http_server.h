@@ -1,4 +1,5 @@
-/* An HTTP/1.1 server. Make these calls on fibers, except weft_http_main. */
+/* An HTTP/1.1 server. Make these calls on fibers, except weft_http_main. It logs to "http" and
+ * "tcp", and to the access log if <weft/log.h> has been given one. */
 #pragma once
 
 #include <weft/http_router.h>
@@ -32,7 +33,6 @@ struct weft_http_options {
     size_t max_header_bytes;  /* of all field lines: 431 */
     size_t max_header_fields; /* 431 */
     uint64_t max_body;        /* bytes, or WEFT_HTTP_UNLIMITED: 413 */
-    bool access_log;          /* a line for each response, to the logger "http.access" */
 };
 
 /* Makes a server that does not listen yet. It takes over the router, also if it fails. `options`

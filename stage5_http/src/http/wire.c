@@ -1,5 +1,7 @@
 #include "wire.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <weft/deadline.h>
 #include <weft/internal/errors.h>
 
@@ -67,14 +69,19 @@ ssize_t http_receive_content(weft_stream *stream, struct http_body *body, void *
     return got;
 }
 
+void http_send_chunk_size(weft_stream *stream, uint64_t size)
+{
+    char line[24];
+    weft_stream_write(stream, line, snprintf(line, sizeof line, "%" PRIx64 "\r\n", size));
+}
+
 int http_send_chunk(weft_stream *stream, const void *content, size_t size)
 {
     if (size == 0)
         return 0;
-    if (weft_stream_printf(stream, "%zx\r\n", size) < 0 ||
-        weft_stream_write(stream, content, size) < 0)
-        return -1;
-    return weft_stream_write(stream, "\r\n", 2);
+    http_send_chunk_size(stream, size);
+    weft_stream_write(stream, content, size);
+    return weft_stream_write(stream, "\r\n", 2); /* which fails if an earlier part did */
 }
 
 int http_send_last_chunk(weft_stream *stream)

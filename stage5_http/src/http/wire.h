@@ -25,3 +25,6 @@ ssize_t http_receive_content(weft_stream *stream, struct http_body *body, void *
 /* Writes one chunk, or nothing if `size` is 0; and the chunk that ends a body. */
 int http_send_chunk(weft_stream *stream, const void *content, size_t size);
 int http_send_last_chunk(weft_stream *stream);
+
+/* Writes only the line before a chunk, for content that does not come from memory. */
+void http_send_chunk_size(weft_stream *stream, uint64_t size);

@@ -1,0 +1,58 @@
+/* Server-sent events, as the HTML standard defines them. */
+#include "request.h"
+
+#include <inttypes.h>
+#include <weft/internal/errors.h>
+#include <weft/scope.h>
+
+static void cancel_handler(void *fiber)
+{
+    weft_cancel(fiber);
+}
+
+int weft_http_begin_events(weft_http_request *request)
+{
+    if (weft_http_set_header(request, "Cache-Control", "no-cache") < 0 ||
+        weft_http_begin(request, 200, "text/event-stream", WEFT_HTTP_UNKNOWN_LENGTH) < 0)
+        return -1;
+    request->events = true;
+    weft_http_on_shutdown(request, cancel_handler, weft_self());
+    return weft_http_flush(request);
+}
+
+static bool has_line_break(const char *text)
+{
+    return text && strpbrk(text, "\r\n");
+}
+
+/* A line of data ends at CRLF, CR or LF. Each gets its own prefix, so none can pose as a field. */
+static int send_data(weft_http_request *request, const char *data)
+{
+    for (;;) {
+        int length = (int)strcspn(data, "\r\n");
+        if (weft_http_printf(request, "data: %.*s\n", length, data) < 0)
+            return -1;
+        data += length;
+        if (!*data)
+            return 0;
+        data += strncmp(data, "\r\n", 2) == 0 ? 2 : 1;
+    }
+}
+
+int weft_http_send_event(weft_http_request *request, const struct weft_http_event *event)
+{
+    if (has_line_break(event->type) || has_line_break(event->id))
+        return errno_result(EINVAL);
+    if (request->drop_content)
+        return errno_result(EPIPE);
+
+    bool empty = !event->data && !event->type && !event->id && event->retry <= 0;
+    if ((event->type && weft_http_printf(request, "event: %s\n", event->type) < 0) ||
+        (event->id && weft_http_printf(request, "id: %s\n", event->id) < 0) ||
+        (event->retry > 0 &&
+         weft_http_printf(request, "retry: %" PRId64 "\n", event->retry / WEFT_MS) < 0) ||
+        (event->data && send_data(request, event->data) < 0) ||
+        weft_http_printf(request, "%s\n", empty ? ":\n" : "") < 0)
+        return -1;
+    return weft_http_flush(request);
+}

@@ -1,0 +1,137 @@
+/* One exchange: read a request, have it answered, and decide what becomes of the connection. */
+#include "../net/stream.h"
+#include "request.h"
+
+#include <netdb.h>
+#include <stdlib.h>
+#include <weft/internal/errors.h>
+#include <weft/log.h>
+#include <weft/scope.h>
+
+WEFT_LOGGER(logger, "http");
+
+/* Answers in the handler's place, with none of the fields that it may have set. */
+static void refuse(weft_http_request *request, int status)
+{
+    request->fields = NULL;
+    weft_scope scope = weft_shield();
+    weft_http_error(request, status);
+    weft_scope_end(scope);
+}
+
+static int status_for_failure(const weft_http_request *request)
+{
+    switch (request->body_error) {
+    case 0:
+    case ENOMEM:
+        return 500;
+    case ECANCELED:
+        return 503;
+    case EMSGSIZE:
+        return 413;
+    case ETIMEDOUT:
+        return 408;
+    default:
+        return 400;
+    }
+}
+
+/* Returns whether the response is complete. */
+static bool run_handler(weft_http_request *request)
+{
+    int result = weft_http_next(request), error = errno;
+    weft_http_on_shutdown(request, NULL, NULL);
+    if (request->events || request->framing == UPGRADED)
+        result = 0;
+
+    /* What the client has broken is not the server's error. */
+    bool failed = result < 0 || !request->status;
+    if (failed && !request->body_error && !request->stream->output_error)
+        weft_log_error(logger, "%s %s: the handler %s%s", request->head.method, request->path,
+                       result < 0 ? "failed: " : "gave no response",
+                       result < 0 ? strerror(error) : "");
+    if (!request->status) {
+        refuse(request, status_for_failure(request));
+        return true;
+    }
+    return !failed && response_finish(request);
+}
+
+static enum weft_tcp_next answer(weft_http_request *request)
+{
+    int fault = request_receive(request);
+    if (fault < 0 && errno != ETIMEDOUT)
+        return WEFT_TCP_CLOSE;
+    if (fault == 0) {
+        uint64_t limit = router_choose(request);
+        if (http_body_init(&request->body, request->head.body_length,
+                           limit ? limit : request->options->max_body) < 0)
+            fault = 413;
+    }
+    if (fault) {
+        /* We no longer know where the next request would begin. */
+        request->close_after = true;
+        refuse(request, fault < 0 ? 408 : fault);
+        return WEFT_TCP_LINGER;
+    }
+
+    if (!run_handler(request)) /* only a reset shows a cut in a body that has no other end */
+        return request->framing == BY_CLOSE ? WEFT_TCP_RESET : WEFT_TCP_LINGER;
+    if (request->events)
+        weft_shield(); /* a shutdown has cancelled the fiber, and the end must still leave */
+    if (!request->close_after && !request->events && request_skip_body(request))
+        return WEFT_TCP_AGAIN;
+
+    /* A client that asked to close, and has sent no more, has nothing on the way to be reset. */
+    bool quiet = !request->head.keep_alive && request->framing != UPGRADED &&
+                 http_body_done(&request->body) && stream_buffered(request->stream) == 0;
+    return quiet ? WEFT_TCP_CLOSE : WEFT_TCP_LINGER;
+}
+
+static void log_access(const weft_http_request *request, time_t received)
+{
+    weft_address peer;
+    char client[64] = "";
+    weft_http_peer(request, &peer);
+    if (peer.any.sa_family != AF_UNIX)
+        getnameinfo(&peer.any, peer.size, client, sizeof client, NULL, 0, NI_NUMERICHOST);
+
+    struct weft_log_request line = {.client = client,
+                                    .status = request->status,
+                                    .body_bytes = request->content_sent,
+                                    .received = received};
+    if (request->path) { /* otherwise the request line may be only half parsed */
+        line.method = request->head.method;
+        line.target = request->head.target;
+        line.protocol = request->head.version == 10 ? "HTTP/1.0" : "HTTP/1.1";
+    }
+    weft_log_access(&line);
+}
+
+enum weft_tcp_next serve_request(weft_tcp_connection *connection, weft_stream *stream,
+                                 const weft_http_router *router,
+                                 const struct weft_http_options *options, int *status)
+{
+    _Alignas(max_align_t) char first_block[2048];
+    weft_http_request request = {
+        .connection = connection,
+        .stream = stream,
+        .options = options,
+        .router = router,
+        .arena = {first_block, sizeof first_block, NULL},
+        .body_patience = options->body_timeout,
+    };
+    time_t received = weft_log_access_enabled() ? time(NULL) : 0;
+    enum weft_tcp_next next = answer(&request);
+    if (received && request.status)
+        log_access(&request, received);
+
+    if (request.duplex && next == WEFT_TCP_AGAIN) {
+        stream->duplex = false;
+        stream_send_on_park(stream);
+    }
+    *status = request.status;
+    free(request.whole_body);
+    arena_free(&request.arena);
+    return next;
+}

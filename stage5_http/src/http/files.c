@@ -1,0 +1,197 @@
+/* Static files. Opening and reading them holds the worker for as long as the disk takes. */
+#include "conditions.h"
+#include "request.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <weft/internal/errors.h>
+
+/* O_NONBLOCK, because opening a FIFO would wait for a writer. */
+#define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
+
+static const char *media_type(const char *name)
+{
+    static const char *const types[][2] = {
+        {".html", "text/html; charset=utf-8"},
+        {".htm", "text/html; charset=utf-8"},
+        {".txt", "text/plain; charset=utf-8"},
+        {".md", "text/markdown; charset=utf-8"},
+        {".css", "text/css; charset=utf-8"},
+        {".csv", "text/csv; charset=utf-8"},
+        {".js", "text/javascript; charset=utf-8"},
+        {".mjs", "text/javascript; charset=utf-8"},
+        {".json", "application/json"},
+        {".xml", "application/xml"},
+        {".pdf", "application/pdf"},
+        {".wasm", "application/wasm"},
+        {".zip", "application/zip"},
+        {".gz", "application/gzip"},
+        {".png", "image/png"},
+        {".jpg", "image/jpeg"},
+        {".jpeg", "image/jpeg"},
+        {".gif", "image/gif"},
+        {".svg", "image/svg+xml"},
+        {".webp", "image/webp"},
+        {".avif", "image/avif"},
+        {".ico", "image/vnd.microsoft.icon"},
+        {".woff", "font/woff"},
+        {".woff2", "font/woff2"},
+        {".mp3", "audio/mpeg"},
+        {".mp4", "video/mp4"},
+        {".webm", "video/webm"},
+    };
+    const char *ending = strrchr(name, '.');
+    for (size_t i = 0; ending && i < sizeof types / sizeof *types; i++)
+        if (span_is(span_of(ending), types[i][0]))
+            return types[i][1];
+    return "application/octet-stream";
+}
+
+/* For kernels before 5.6: one name at a time, following no link. The path has no "..". */
+static int open_step_by_step(int root, const char *path)
+{
+    int fd = root;
+    while (fd >= 0 && *path) {
+        char name[NAME_MAX + 2];
+        int length = (int)strcspn(path, "/");
+        snprintf(name, sizeof name, "%.*s", length, path);
+        path += length + (path[length] == '/');
+        int inner = openat(fd, name, OPEN_FLAGS | O_NOFOLLOW);
+        if (fd != root)
+            SYSCALL(SYS_close, fd);
+        fd = inner;
+    }
+    return fd;
+}
+
+/* The kernel refuses a path that leaves the root, by whatever link. */
+static int open_beneath(int root, const char *path)
+{
+    struct open_how how = {.flags = OPEN_FLAGS, .resolve = RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS};
+    long fd = SYSCALL(SYS_openat2, root, path, &how, sizeof how);
+    if (fd == -ENOSYS || fd == -EPERM || fd == -EAGAIN)
+        return open_step_by_step(root, path);
+    return fd < 0 ? -1 : (int)fd;
+}
+
+static int set_range_field(weft_http_request *request, int status, struct byte_range range,
+                           int64_t size)
+{
+    char text[80];
+    if (status == 416)
+        snprintf(text, sizeof text, "bytes */%" PRId64, size);
+    else
+        snprintf(text, sizeof text, "bytes %" PRId64 "-%" PRId64 "/%" PRId64, range.first,
+                 range.first + range.size - 1, size);
+    return weft_http_add_header(request, "Content-Range", text);
+}
+
+static int send_file(weft_http_request *request, int file, const struct stat *info,
+                     const char *name)
+{
+    char etag[64], modified[HTTP_DATE_SIZE];
+    snprintf(etag, sizeof etag, "\"%jx.%lx-%jx\"", (uintmax_t)info->st_mtim.tv_sec,
+             info->st_mtim.tv_nsec, (uintmax_t)info->st_size);
+    time_t now = time(NULL);
+    struct version version = {etag, info->st_mtime < now ? info->st_mtime : now, info->st_size};
+    http_format_date(version.modified, modified);
+
+    struct byte_range range;
+    int status = evaluate_conditions(request, &version, &range);
+    if (weft_http_set_header(request, "ETag", etag) < 0 ||
+        weft_http_set_header(request, "Last-Modified", modified) < 0 ||
+        weft_http_set_header(request, "Accept-Ranges", "bytes") < 0 ||
+        ((status == 206 || status == 416) &&
+         set_range_field(request, status, range, version.size) < 0))
+        return -1;
+    if (status == 304)
+        return weft_http_respond(request, status, NULL, "", 0);
+    if (status >= 400)
+        return weft_http_error(request, status);
+    if (weft_http_begin(request, status, media_type(name), range.size) < 0)
+        return -1;
+    return weft_http_sendfile(request, file, range.first, range.size);
+}
+
+/* So that relative links in a folder's index work. The cleaned path cannot begin with "//", which
+ * would name another host. */
+static int redirect_to_folder(weft_http_request *request, void *arg)
+{
+    (void)arg;
+    char *path = weft_http_alloc(request, 3 * strlen(request->path) + 1);
+    if (!path)
+        return -1;
+    url_encode(span_of(request->path), "/%", path);
+    const char *location = arena_printf(&request->arena, "%s/%s%s", path, request->query ? "?" : "",
+                                        request->query ? request->query : "");
+    return location ? weft_http_redirect(request, 301, location) : -1;
+}
+
+static int refuse_open(weft_http_request *request)
+{
+    if (errno == EMFILE || errno == ENFILE || errno == ENOMEM)
+        return weft_http_error(request, 503);
+    return errno == EIO ? -1 : weft_http_error(request, errno == EACCES ? 403 : 404);
+}
+
+static int serve_file(weft_http_request *request, void *root)
+{
+    struct span rest;
+    bool is_rest;
+    router_find_param(request, "path", &rest, &is_rest);
+    if (strstr(rest.data, "%2F")) /* no file has a slash in its name */
+        return weft_http_error(request, 404);
+    const char *name = weft_http_param(request, "path");
+    bool index = name && (!*name || name[strlen(name) - 1] == '/');
+    if (index)
+        name = arena_printf(&request->arena, "%sindex.html", name);
+    if (!name)
+        return -1;
+
+    struct stat info;
+    int file = open_beneath(*(int *)root, name), result;
+    if (file < 0)
+        return refuse_open(request);
+    if (fstat(file, &info) < 0)
+        result = -1;
+    else if (S_ISREG(info.st_mode))
+        result = send_file(request, file, &info, name);
+    else if (S_ISDIR(info.st_mode) && !index)
+        result = redirect_to_folder(request, NULL);
+    else
+        result = weft_http_error(request, 404);
+    SYSCALL(SYS_close, file);
+    return result;
+}
+
+static void close_root(void *root)
+{
+    SYSCALL(SYS_close, *(int *)root);
+    free(root);
+}
+
+int weft_http_route_files(weft_http_router *router, const char *prefix, const char *folder)
+{
+    char pattern[512];
+    int length = (int)strlen(prefix);
+    length -= length > 0 && prefix[length - 1] == '/';
+    if (*prefix != '/' ||
+        snprintf(pattern, sizeof pattern, "GET %.*s/*path", length, prefix) >= (int)sizeof pattern)
+        return router_spoil(router, prefix, EINVAL);
+
+    int *root = malloc(sizeof *root);
+    if (!root || (*root = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0) {
+        free(root);
+        return router_spoil(router, prefix, errno);
+    }
+    struct weft_http_route_options options = {.destroy = close_root};
+    if (weft_http_route_with(router, pattern, serve_file, root, &options) < 0)
+        return -1;
+    pattern[strlen("GET ") + length] = '\0';
+    return length > 0 ? weft_http_route(router, pattern, redirect_to_folder, NULL) : 0;
+}

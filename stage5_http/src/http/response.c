@@ -1,0 +1,282 @@
+/* Writing a response.
+ *
+ * The server alone says where a response ends, and every name and value is checked as it is set.
+ * So nothing that a handler passes can start another field or another response. */
+#include "../net/stream.h"
+#include "request.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <weft/internal/errors.h>
+
+static int check_field(const weft_http_request *request, const char *name, const char *value)
+{
+    struct span span = span_of(name);
+    if (!http_is_token(name) || (value && !http_is_value(value)) || span_is(span, "Connection") ||
+        span_is(span, "Content-Length") || span_is(span, "Transfer-Encoding"))
+        return errno_result(EINVAL);
+    return errno_result(request->status ? EALREADY : 0);
+}
+
+static void remove_fields(weft_http_request *request, const char *name)
+{
+    for (struct pair **place = &request->fields; *place;)
+        if (span_is(span_of(name), (*place)->name))
+            *place = (*place)->next;
+        else
+            place = &(*place)->next;
+}
+
+int weft_http_add_header(weft_http_request *request, const char *name, const char *value)
+{
+    if (!value || check_field(request, name, value) < 0)
+        return value ? -1 : errno_result(EINVAL);
+    struct pair *field = arena_alloc(&request->arena, sizeof *field), **end = &request->fields;
+    if (!field)
+        return -1;
+    *field = (struct pair){NULL, arena_copy(&request->arena, name, strlen(name)),
+                           arena_copy(&request->arena, value, strlen(value))};
+    if (!field->name || !field->value)
+        return -1;
+    while (*end)
+        end = &(*end)->next;
+    *end = field;
+    return 0;
+}
+
+int weft_http_set_header(weft_http_request *request, const char *name, const char *value)
+{
+    if (check_field(request, name, value) < 0)
+        return -1;
+    remove_fields(request, name);
+    return value ? weft_http_add_header(request, name, value) : 0;
+}
+
+void weft_http_close_after(weft_http_request *request)
+{
+    request->close_after = true;
+}
+
+/* printf would take as long as all the rest of a small response. */
+static void put_number(weft_stream *stream, uint64_t number)
+{
+    char digits[20], *start = digits + sizeof digits;
+    do
+        *--start = (char)('0' + number % 10);
+    while (number /= 10);
+    stream_put(stream, start, digits + sizeof digits - start);
+}
+
+/* Formats the date once a second on each worker. */
+static void put_date(weft_stream *stream)
+{
+    static _Thread_local time_t formatted_at;
+    static _Thread_local char date[HTTP_DATE_SIZE];
+    time_t now = time(NULL);
+    if (now != formatted_at)
+        http_format_date(formatted_at = now, date);
+
+    char copy[HTTP_DATE_SIZE]; /* a write may wait, while another fiber changes `date` */
+    memcpy(copy, date, sizeof copy);
+    stream_puts(stream, "\r\nDate: ");
+    stream_put(stream, copy, sizeof copy - 1);
+}
+
+static int write_head(weft_http_request *request, const char *type, int64_t length)
+{
+    weft_stream *stream = request->stream;
+    stream_puts(stream, "HTTP/1.1 ");
+    put_number(stream, request->status);
+    stream_puts(stream, " ");
+    stream_puts(stream, weft_http_reason(request->status));
+
+    bool dated = false;
+    for (const struct pair *field = request->fields; field; field = field->next) {
+        dated |= span_is(span_of(field->name), "Date");
+        stream_puts(stream, "\r\n");
+        stream_puts(stream, field->name);
+        stream_puts(stream, ": ");
+        stream_puts(stream, field->value);
+    }
+    if (!dated)
+        put_date(stream);
+    if (type) {
+        stream_puts(stream, "\r\nContent-Type: ");
+        stream_puts(stream, type);
+    }
+    if (length >= 0) {
+        stream_puts(stream, "\r\nContent-Length: ");
+        put_number(stream, length);
+    } else if (request->framing == BY_CHUNKS) {
+        stream_puts(stream, "\r\nTransfer-Encoding: chunked");
+    }
+
+    if (request->framing == UPGRADED)
+        stream_puts(stream, "\r\nConnection: Upgrade");
+    else if (request->close_after)
+        stream_puts(stream, "\r\nConnection: close");
+    else if (request->head.version == 10)
+        stream_puts(stream, "\r\nConnection: keep-alive");
+    stream_puts(stream, "\r\n\r\n");
+    return errno_result(stream->output_error);
+}
+
+int weft_http_begin(weft_http_request *request, int status, const char *type, int64_t length)
+{
+    if (status < 200 || status > 599 || length < WEFT_HTTP_UNKNOWN_LENGTH ||
+        (type && !http_is_value(type)))
+        return errno_result(EINVAL);
+    if (request->status)
+        return errno_result(EALREADY);
+    if (type && request->fields)
+        remove_fields(request, "Content-Type");
+
+    bool bodiless = status == 204 || status == 205 || status == 304;
+    request->status = status;
+    request->drop_content =
+        bodiless || (request->head.method && strcmp(request->head.method, "HEAD") == 0);
+    if (bodiless)
+        length = status == 205 ? 0 : WEFT_HTTP_UNKNOWN_LENGTH;
+    else if (length >= 0)
+        request->content_left = length;
+    else
+        request->framing = request->head.version == 11 ? BY_CHUNKS : BY_CLOSE;
+
+    /* With `duplex` the body is another fiber's, and we learn only at the end if it was read. */
+    request->close_after |= !request->head.keep_alive || request->framing == BY_CLOSE ||
+                            weft_http_stopping(request) ||
+                            (!request->duplex && !request_can_skip_body(request));
+    return write_head(request, type, length);
+}
+
+/* Books `size` bytes of content. Returns 1 to send them, 0 to drop them, or -1. */
+static int admit_content(weft_http_request *request, uint64_t size)
+{
+    if (!request->status || request->framing == UPGRADED)
+        return errno_result(EINVAL);
+    if (request->drop_content || size == 0)
+        return 0;
+    if (request->framing == BY_LENGTH) {
+        if (size > request->content_left)
+            return errno_result(EMSGSIZE);
+        request->content_left -= size;
+    }
+    request->content_sent += size;
+    return 1;
+}
+
+int weft_http_write(weft_http_request *request, const void *content, size_t size)
+{
+    int admitted = admit_content(request, size);
+    if (admitted <= 0)
+        return admitted;
+    return request->framing == BY_CHUNKS ? http_send_chunk(request->stream, content, size)
+                                         : weft_stream_write(request->stream, content, size);
+}
+
+int weft_http_sendfile(weft_http_request *request, int file, off_t offset, uint64_t size)
+{
+    int admitted = admit_content(request, size);
+    if (admitted <= 0)
+        return admitted;
+    if (request->framing != BY_CHUNKS)
+        return weft_stream_sendfile(request->stream, file, offset, size);
+    http_send_chunk_size(request->stream, size);
+    weft_stream_sendfile(request->stream, file, offset, size);
+    return weft_stream_write(request->stream, "\r\n", 2);
+}
+
+int weft_http_flush(weft_http_request *request)
+{
+    return weft_stream_flush(request->stream);
+}
+
+bool response_finish(weft_http_request *request)
+{
+    if (request->drop_content)
+        return true;
+    if (request->framing == BY_CHUNKS)
+        return http_send_last_chunk(request->stream) == 0;
+    return request->content_left == 0;
+}
+
+int weft_http_respond(weft_http_request *request, int status, const char *type, const void *content,
+                      size_t size)
+{
+    if (weft_http_begin(request, status, type, (int64_t)size) < 0)
+        return -1;
+    return weft_http_write(request, content, size);
+}
+
+/* Sends formatted text: as a whole response, or if `status` is 0 as more content. */
+static int send_formatted(weft_http_request *request, int status, const char *format, va_list args)
+{
+    char *text;
+    int length = vasprintf(&text, format, args);
+    if (length < 0)
+        return -1;
+    int result = status
+                     ? weft_http_respond(request, status, "text/plain; charset=utf-8", text, length)
+                     : weft_http_write(request, text, length);
+    free(text);
+    return result;
+}
+
+int weft_http_text(weft_http_request *request, int status, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    int result = status ? send_formatted(request, status, format, args) : errno_result(EINVAL);
+    va_end(args);
+    return result;
+}
+
+int weft_http_printf(weft_http_request *request, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    int result = send_formatted(request, 0, format, args);
+    va_end(args);
+    return result;
+}
+
+int weft_http_error(weft_http_request *request, int status)
+{
+    char text[64]; /* not from malloc: this also reports that there is no memory */
+    int length = snprintf(text, sizeof text, "%d %s\n", status, weft_http_reason(status));
+    return weft_http_respond(request, status, "text/plain; charset=utf-8", text, length);
+}
+
+int weft_http_redirect(weft_http_request *request, int status, const char *location)
+{
+    if (weft_http_set_header(request, "Location", location) < 0)
+        return -1;
+    return weft_http_error(request, status);
+}
+
+weft_stream *weft_http_upgrade(weft_http_request *request, const char *protocol)
+{
+    if (request->head.version != 11 || !weft_http_header_has(request, "Connection", "upgrade") ||
+        !weft_http_header_has(request, "Upgrade", protocol) || !http_body_done(&request->body)) {
+        errno = EPROTO;
+        return NULL;
+    }
+    if (weft_http_set_header(request, "Upgrade", protocol) < 0)
+        return NULL;
+    request->status = 101;
+    request->framing = UPGRADED;
+    request->close_after = true;
+    if (write_head(request, NULL, WEFT_HTTP_UNKNOWN_LENGTH) < 0 || weft_http_flush(request) < 0)
+        return NULL;
+    return request->stream;
+}
+
+int weft_http_status(const weft_http_request *request)
+{
+    return request->status;
+}
+
+uint64_t weft_http_bytes_sent(const weft_http_request *request)
+{
+    return request->content_sent;
+}

@@ -1,0 +1,56 @@
+/* What the files of weft-httpd share. */
+#pragma once
+
+#include <weft/config.h>
+#include <weft/http_server.h>
+#include <weft/log.h>
+
+struct file_root {
+    const char *prefix, *folder;
+};
+
+struct limits {
+    int64_t request_line, header_bytes, header_fields, body;
+};
+
+struct timeouts {
+    weft_time idle, header, body, send, shutdown;
+};
+
+struct settings {
+    WEFT_ITEMS(const char *) listen;
+    int64_t workers;
+    bool status;
+    struct limits limits;
+    struct timeouts timeouts;
+    WEFT_ITEMS(struct file_root) files;
+    struct weft_log_settings log;
+};
+
+struct httpd {
+    weft_config *config;
+    weft_http_router *next_router; /* made by a load, until the server takes it */
+    weft_http_server *server;
+    struct status *status;
+    int exit_status;
+};
+
+/* settings.c. Each load builds next_router, and a reload also gives it to the server. */
+weft_config *settings_create(struct httpd *httpd);
+struct weft_http_options server_options(const struct settings *settings);
+
+/* flags.c. Exits if the command line is wrong, or asks for help. */
+struct command {
+    const char *config_file;
+    bool print_config;
+};
+struct command read_flags(weft_config *config, int argc, char **argv);
+
+/* routes.c */
+void add_demo_routes(weft_http_router *router);
+
+/* status.c and metrics.c. The routes work between status_start and status_stop. */
+void add_status_routes(weft_http_router *router, struct httpd *httpd);
+int status_start(struct httpd *httpd);
+void status_stop(struct httpd *httpd);
+weft_http_handler serve_metrics;

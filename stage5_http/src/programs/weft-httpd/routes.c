@@ -1,0 +1,67 @@
+/* The routes that show what a handler can do. */
+#include "httpd.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { SLEEP_MAX_MS = 60000, STREAM_MAX_LINES = 1000000 };
+
+/* The query's number from 0 to `max`. Otherwise it answers 400 and returns -1. */
+static long query_number(weft_http_request *request, const char *name, long max)
+{
+    const char *text = weft_http_query(request, name);
+    bool digits = text && *text && !text[strspn(text, "0123456789")];
+    long number = digits ? strtol(text, NULL, 10) : -1;
+    if (number >= 0 && number <= max)
+        return number;
+    weft_http_text(request, 400, "%s must be a number from 0 to %ld\n", name, max);
+    return -1;
+}
+
+static int hello(weft_http_request *request, void *arg)
+{
+    (void)arg;
+    static const char text[] = "Hello, World!";
+    return weft_http_respond(request, 200, "text/plain", text, sizeof text - 1);
+}
+
+static int echo(weft_http_request *request, void *arg)
+{
+    (void)arg;
+    size_t size;
+    const char *body = weft_http_body(request, &size);
+    return body ? weft_http_respond(request, 200, "application/octet-stream", body, size) : -1;
+}
+
+static int sleep_a_while(weft_http_request *request, void *arg)
+{
+    (void)arg;
+    long ms = query_number(request, "ms", SLEEP_MAX_MS);
+    if (ms < 0)
+        return 0;
+    if (usleep(ms * 1000) < 0) /* libc's own call, which stage 4 makes park the fiber */
+        return -1;
+    return weft_http_text(request, 200, "slept %ld ms\n", ms);
+}
+
+static int stream_lines(weft_http_request *request, void *arg)
+{
+    (void)arg;
+    long lines = query_number(request, "n", STREAM_MAX_LINES);
+    if (lines < 0)
+        return 0;
+    int result = weft_http_begin(request, 200, "text/plain", WEFT_HTTP_UNKNOWN_LENGTH);
+    for (long i = 0; i < lines && result == 0; i++)
+        result = weft_http_printf(request, "chunk %ld\n", i);
+    return result;
+}
+
+void add_demo_routes(weft_http_router *router)
+{
+    weft_http_route(router, "GET /hello", hello, NULL);
+    weft_http_route(router, "POST /echo", echo, NULL);
+    weft_http_route(router, "PUT /echo", echo, NULL);
+    weft_http_route(router, "GET /sleep", sleep_a_while, NULL);
+    weft_http_route(router, "GET /stream", stream_lines, NULL);
+}

@@ -1,0 +1,123 @@
+/* The settings of weft-httpd, and how a load turns them into a router. */
+#include "httpd.h"
+
+#include <errno.h>
+#include <string.h>
+
+WEFT_LOGGER(logger, "httpd");
+
+static const struct weft_setting limits_table[] = {
+    WEFT_SETTING(struct limits, request_line, WEFT_CONFIG_SIZE, .initial = "8KiB", .min = "64",
+                 .max = "256KiB", .about = "A longer request line gets 414."),
+    WEFT_SETTING(struct limits, header_bytes, WEFT_CONFIG_SIZE, .initial = "32KiB", .min = "64",
+                 .max = "256KiB", .about = "More bytes of header fields get 431."),
+    WEFT_SETTING(struct limits, header_fields, WEFT_CONFIG_INT, .initial = "100", .min = "1",
+                 .max = "10000", .about = "More header fields get 431."),
+    WEFT_SETTING(struct limits, body, WEFT_CONFIG_SIZE, .initial = "16MiB", .min = "1",
+                 .about = "A larger request body gets 413."),
+    {0},
+};
+
+static const struct weft_setting timeouts_table[] = {
+    WEFT_SETTING(struct timeouts, idle, WEFT_CONFIG_DURATION, .initial = "60s", .min = "1ms",
+                 .about = "The wait for a connection's next request."),
+    WEFT_SETTING(struct timeouts, header, WEFT_CONFIG_DURATION, .initial = "10s", .min = "1ms",
+                 .about = "The whole of a request's head."),
+    WEFT_SETTING(struct timeouts, body, WEFT_CONFIG_DURATION, .initial = "30s", .min = "1ms",
+                 .about = "The wait for each KiB of a request's body."),
+    WEFT_SETTING(struct timeouts, send, WEFT_CONFIG_DURATION, .initial = "30s", .min = "1ms",
+                 .about = "The wait for a client to take more of a response."),
+    WEFT_SETTING(struct timeouts, shutdown, WEFT_CONFIG_DURATION, .initial = "30s",
+                 .about = "How long requests in flight may take after SIGTERM or SIGINT."),
+    {0},
+};
+
+static const struct weft_setting table[] = {
+    WEFT_SETTING_LIST(struct settings, listen, WEFT_CONFIG_STRING, .initial = "['127.0.0.1:8899']",
+                      .required = true, .restart = true,
+                      .about = "Addresses: HOST:PORT, [IPV6]:PORT or unix:PATH."),
+    WEFT_SETTING(struct settings, workers, WEFT_CONFIG_INT, .min = "0", .max = "256",
+                 .restart = true, .about = "Threads that serve; 0 is one for each CPU."),
+    WEFT_SETTING(struct settings, status, WEFT_CONFIG_BOOL, .restart = true,
+                 .about = "Serve /_/status, /_/config and /_/metrics, to every client."),
+    WEFT_SETTING(struct settings, limits, WEFT_CONFIG_GROUP, .members = limits_table),
+    WEFT_SETTING(struct settings, timeouts, WEFT_CONFIG_GROUP, .members = timeouts_table),
+    WEFT_SETTING_MAP(struct settings, files, WEFT_CONFIG_STRING,
+                     .about = "Static files: a path prefix, and the folder to serve under it."),
+    WEFT_SETTING(struct settings, log, WEFT_CONFIG_LOG),
+    {0},
+};
+
+struct weft_http_options server_options(const struct settings *settings)
+{
+    return (struct weft_http_options){
+        .idle_timeout = settings->timeouts.idle,
+        .header_timeout = settings->timeouts.header,
+        .body_timeout = settings->timeouts.body,
+        .send_timeout = settings->timeouts.send,
+        .max_request_line = settings->limits.request_line,
+        .max_header_bytes = settings->limits.header_bytes,
+        .max_header_fields = settings->limits.header_fields,
+        .max_body = settings->limits.body,
+    };
+}
+
+static const char *route_problem(void)
+{
+    if (errno == EINVAL)
+        return "a prefix is a path such as /static";
+    return errno == EEXIST ? "that prefix is taken" : strerror(errno);
+}
+
+static int add_files(weft_http_router *router, struct settings *settings)
+{
+    for (size_t i = 0; i < settings->files.count; i++) {
+        const struct file_root *root = &settings->files.items[i];
+        if (weft_http_route_files(router, root->prefix, root->folder) < 0)
+            return weft_config_refuse(settings, &root->folder, "cannot serve %s at %s: %s",
+                                      root->folder, root->prefix, route_problem());
+    }
+    return 0;
+}
+
+static int prepare(void *next, const void *old, void *arg)
+{
+    (void)old;
+    struct settings *settings = next;
+    struct httpd *httpd = arg;
+    weft_http_router *router = weft_http_router_create();
+    add_demo_routes(router);
+    if (settings->status)
+        add_status_routes(router, httpd);
+
+    int result = weft_http_router_error(router)
+                     ? weft_config_refuse(next, NULL, "%s", weft_http_router_error(router))
+                     : add_files(router, settings);
+    if (result < 0) {
+        weft_http_router_destroy(router);
+        return -1;
+    }
+    weft_http_router_destroy(httpd->next_router); /* of a load that failed at a later step */
+    httpd->next_router = router;
+    return 0;
+}
+
+static void installed(const void *next, const void *old, void *arg)
+{
+    struct httpd *httpd = arg;
+    if (!old)
+        return;
+    struct weft_http_options options = server_options(next);
+    if (weft_http_server_update(httpd->server, httpd->next_router, &options) < 0)
+        weft_log_error(logger, "the server keeps its old routes and limits: %m");
+    httpd->next_router = NULL;
+}
+
+weft_config *settings_create(struct httpd *httpd)
+{
+    return weft_config_create(&(struct weft_config_options){.table = table,
+                                                            .size = sizeof(struct settings),
+                                                            .prepare = prepare,
+                                                            .installed = installed,
+                                                            .arg = httpd});
+}

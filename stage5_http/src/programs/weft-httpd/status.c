@@ -1,0 +1,183 @@
+/* /_/status and /_/config. A timer takes a sample each second. The page draws the last two minutes
+ * of them as inline SVG and reloads itself, so it needs no script. */
+#include "httpd.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <weft/inspect.h>
+#include <weft/sync.h>
+#include <weft/timer.h>
+
+enum { SAMPLES = 120, PLOT_HEIGHT = 40 };
+enum series { REQUEST_RATE, CONNECTIONS, FIBERS, READY_FIBERS, SERIES_COUNT };
+
+static const char *const titles[SERIES_COUNT] = {"Requests a second", "Open connections", "Fibers",
+                                                 "Fibers in run queues"};
+
+struct history {
+    uint64_t values[SERIES_COUNT][SAMPLES]; /* the newest last */
+};
+
+struct status {
+    weft_timer *timer;
+    weft_time started, sampled_at;
+    uint64_t requests; /* at the last sample */
+    weft_mutex *mutex; /* guards `history` */
+    struct history history;
+};
+
+static void take_sample(void *arg)
+{
+    const struct httpd *httpd = arg;
+    struct status *status = httpd->status;
+    struct weft_http_stats server = weft_http_server_stats(httpd->server);
+    struct weft_stats fibers;
+    weft_snapshot(&fibers, NULL, 0);
+
+    weft_time now = weft_now();
+    uint64_t latest[SERIES_COUNT] = {
+        [REQUEST_RATE] =
+            (server.requests - status->requests) * WEFT_SECOND / (now - status->sampled_at + 1),
+        [CONNECTIONS] = server.connections.open,
+        [FIBERS] = fibers.fibers,
+        [READY_FIBERS] = fibers.ready,
+    };
+    status->requests = server.requests;
+    status->sampled_at = now;
+
+    weft_mutex_lock(status->mutex);
+    for (int series = 0; series < SERIES_COUNT; series++) {
+        uint64_t *values = status->history.values[series];
+        memmove(values, values + 1, (SAMPLES - 1) * sizeof *values);
+        values[SAMPLES - 1] = latest[series];
+    }
+    weft_mutex_unlock(status->mutex);
+}
+
+int status_start(struct httpd *httpd)
+{
+    struct status *status = httpd->status = calloc(1, sizeof *status);
+    if (!status)
+        return -1;
+    status->started = status->sampled_at = weft_now();
+    status->mutex = weft_mutex_create();
+    status->timer = weft_timer_create(take_sample, httpd);
+    return status->mutex && status->timer ? weft_timer_set(status->timer, WEFT_SECOND, WEFT_SECOND)
+                                          : -1;
+}
+
+void status_stop(struct httpd *httpd)
+{
+    if (!httpd->status)
+        return;
+    weft_timer_destroy(httpd->status->timer);
+    weft_mutex_destroy(httpd->status->mutex);
+    free(httpd->status);
+}
+
+static void write_plot(weft_http_request *request, const char *title, const uint64_t *values)
+{
+    uint64_t peak = 0;
+    for (int i = 0; i < SAMPLES; i++)
+        peak = values[i] > peak ? values[i] : peak;
+    weft_http_printf(request,
+                     "<figure><figcaption>%s<br><b>%" PRIu64 "</b> <small>peak %" PRIu64
+                     "</small></figcaption><svg viewBox=\"0 -1 %d %d\" role=\"img\" "
+                     "aria-label=\"%s, the last two minutes\"><polyline points=\"",
+                     title, values[SAMPLES - 1], peak, SAMPLES, PLOT_HEIGHT + 2, title);
+    for (int i = 0; i < SAMPLES; i++)
+        weft_http_printf(request, "%d,%.1f ", i,
+                         PLOT_HEIGHT * (1 - (peak ? (double)values[i] / (double)peak : 0)));
+    weft_http_printf(request, "\"/></svg></figure>\n");
+}
+
+static void write_workers(weft_http_request *request)
+{
+    struct weft_stats stats;
+    struct weft_worker_stats workers[WEFT_WORKERS_MAX];
+    weft_snapshot(&stats, workers, WEFT_WORKERS_MAX);
+    weft_http_printf(request, "<h2>Workers</h2><table><tr><th>Worker<th>State<th>Queued fibers"
+                              "<th>Stealable<th>Parked fibers\n");
+    for (int i = 0; i < stats.workers; i++)
+        weft_http_printf(request, "<tr><td>%d<td>%s<td>%zu<td>%zu<td>%zu\n", i,
+                         workers[i].asleep ? "asleep" : "running", workers[i].queued,
+                         workers[i].stealable, workers[i].parked);
+    weft_http_printf(request, "</table>\n");
+}
+
+static void write_totals(weft_http_request *request, struct weft_http_stats stats)
+{
+    weft_http_printf(
+        request,
+        "<h2>Connections</h2><table><tr><th>Accepted<th>Open<th>Idle<th>Idle, with no "
+        "fiber<tr><td>%" PRIu64 "<td>%" PRIu64 "<td>%" PRIu64 "<td>%" PRIu64
+        "</table>\n<h2>Responses</h2><table><tr><th>1xx<th>2xx<th>3xx<th>4xx<th>5xx<tr>",
+        stats.connections.accepted, stats.connections.open, stats.connections.idle,
+        stats.connections.dozing);
+    for (int hundreds = 1; hundreds <= 5; hundreds++)
+        weft_http_printf(request, "<td>%" PRIu64, stats.responses[hundreds]);
+    weft_http_printf(request, "</table>\n");
+}
+
+static int serve_status(weft_http_request *request, void *arg)
+{
+    static const char top[] =
+        "<!doctype html><html lang=\"en\"><meta charset=\"utf-8\"><title>Weft status</title>\n"
+        "<meta name=\"viewport\" content=\"width=device-width\">\n"
+        "<meta http-equiv=\"refresh\" content=\"2\"><link rel=\"icon\" href=\"data:,\"><style>\n"
+        ":root { color-scheme: light dark; font: 16px/1.4 system-ui, sans-serif }\n"
+        "body { max-width: 60rem; margin: 2rem auto; padding: 0 1rem } h2 { font-size: 1.1rem }\n"
+        "main { display: grid; gap: 1rem;\n"
+        "  grid-template-columns: repeat(auto-fit, minmax(12rem, 1fr)) }\n"
+        "figure { margin: 0; padding: .75rem; border: 1px solid #8886; border-radius: .5rem }\n"
+        "b { font-size: 1.6rem } polyline { fill: none; stroke: #3b82c4 }\n"
+        "table { border-collapse: collapse }\n"
+        "th, td { padding: .25rem 1rem; text-align: right; border-bottom: 1px solid #8886 }\n"
+        "</style><h1>Weft status</h1>\n";
+    const struct httpd *httpd = arg;
+    weft_mutex_lock(httpd->status->mutex);
+    struct history history = httpd->status->history;
+    weft_mutex_unlock(httpd->status->mutex);
+
+    if (weft_http_begin(request, 200, "text/html; charset=utf-8", WEFT_HTTP_UNKNOWN_LENGTH) < 0)
+        return -1;
+    weft_http_printf(request,
+                     "%s<p>Up for %" PRId64 " s. The plots show the last two minutes. See also "
+                     "<a href=\"config\">the settings</a> and <a href=\"metrics\">the metrics</a>."
+                     "</p><main>\n",
+                     top, (weft_now() - httpd->status->started) / WEFT_SECOND);
+    for (int series = 0; series < SERIES_COUNT; series++)
+        write_plot(request, titles[series], history.values[series]);
+    weft_http_printf(request, "</main>\n");
+    write_workers(request);
+    write_totals(request, weft_http_server_stats(httpd->server));
+    return 0;
+}
+
+static int serve_config(weft_http_request *request, void *arg)
+{
+    const struct httpd *httpd = arg;
+    const struct settings *settings = weft_config_acquire(httpd->config);
+    char *text = weft_config_print(
+        settings, &(struct weft_config_print_options){.comments = true, .hide_secrets = true});
+    weft_config_release(settings);
+    int result = text ? weft_http_text(request, 200, "%s", text) : -1;
+    free(text);
+    return result;
+}
+
+static int never_cache(weft_http_request *request, void *arg)
+{
+    (void)arg;
+    return weft_http_set_header(request, "Cache-Control", "no-store") ? -1
+                                                                      : weft_http_next(request);
+}
+
+void add_status_routes(weft_http_router *router, struct httpd *httpd)
+{
+    weft_http_use(router, "/_", never_cache, NULL);
+    weft_http_route(router, "GET /_/status", serve_status, httpd);
+    weft_http_route(router, "GET /_/config", serve_config, httpd);
+    weft_http_route(router, "GET /_/metrics", serve_metrics, httpd);
+}
