@@ -29,11 +29,12 @@ int wait_for_events(int epoll, struct epoll_event *events, int max, weft_time un
     weft_time timeout = until;
     bool skip = false;
     if (until != 0 && until != WEFT_FOREVER) {
-        timeout = until - weft_now();
+        weft_time now = weft_now();
+        timeout = until > now ? until - now : 0;
         skip = timeout > 0 && clock_is_virtual();
     }
 
-    long count = wait_for(epoll, events, max, skip || timeout < 0 ? 0 : timeout);
+    long count = wait_for(epoll, events, max, skip ? 0 : timeout);
     if (count < 0 && count != -EINTR)
         panic("a worker's epoll failed (%s); did the program close a descriptor of Weft's?",
               strerror((int)-count));

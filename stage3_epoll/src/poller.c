@@ -79,8 +79,7 @@ static weft_time poll_step(struct poller *poller, bool wait)
         if (events[i].data.u64 != BELL)
             slot_deliver(poller, events[i].data.u64, events[i].events);
 
-    /* The clock decides what is due, not the timeout: a signal or the bell may have cut it short.
-     */
+    /* The clock decides what is due: a signal or the bell may have cut the timeout short. */
     weft_time now = weft_now();
     for (struct alarm *alarm; (alarm = heap_pop_due(&poller->alarms, now));)
         alarm->ring(alarm);
