@@ -1,0 +1,183 @@
+#include "link.h"
+
+#include <weft/deadline.h>
+#include <weft/internal/errors.h>
+
+enum { QUEUE_FULL = 256 << 10, READ_SIZE = 16 << 10, HEARTBEATS_PER_SILENCE = 4 };
+#define SHORTEST_HEARTBEAT (10 * WEFT_MS) /* whatever the peer asks for */
+
+/* Rounds up: the far end must not give up first, and 0 would mean no limit. */
+static uint64_t to_micros(weft_time duration)
+{
+    return duration > 0 ? duration / WEFT_US + (duration % WEFT_US != 0) : 1;
+}
+
+static void shut_socket(struct rpc_link *link, int how)
+{
+    shutdown(weft_io_fd(weft_stream_io(link->stream)), how);
+}
+
+static void fail_link(struct rpc_link *link, int error)
+{
+    weft_mutex_lock(link->mutex);
+    if (!link->error)
+        link->error = error;
+    if (link->room)
+        weft_cond_broadcast(link->room);
+    weft_mutex_unlock(link->mutex);
+    shut_socket(link, SHUT_RDWR);
+}
+
+static int write_batch(struct rpc_link *link, weft_bytes *batch)
+{
+    if (weft_stream_write(link->stream, weft_bytes_data(batch), weft_bytes_size(batch)) < 0)
+        return -1;
+    weft_bytes_clear(batch);
+    return weft_stream_flush(link->stream);
+}
+
+/* Swaps the empty `batch` for the queue. Returns whether this is the last one. */
+static bool take_batch(struct rpc_link *link, weft_bytes *batch)
+{
+    weft_mutex_lock(link->mutex);
+    weft_bytes full = link->queue;
+    link->queue = *batch;
+    *batch = full;
+    bool last = link->finishing;
+    weft_cond_broadcast(link->room);
+    weft_mutex_unlock(link->mutex);
+    return last;
+}
+
+static void run_writer(void *arg)
+{
+    struct rpc_link *link = arg;
+    weft_bytes batch = {0};
+    int result = 0;
+    for (bool last = false; !last && result == 0;) {
+        weft_scope scope = weft_timeout(link->heartbeat);
+        bool quiet = weft_semaphore_wait(link->work) < 0;
+        weft_scope_end(scope);
+
+        last = take_batch(link, &batch);
+        result = weft_check();
+        if (result == 0 && atomic_exchange(&link->goodbye, false))
+            result = rpc_frame_put(&batch, &(struct rpc_frame){.type = RPC_GOODBYE});
+        if (result == 0 && quiet)
+            result = rpc_frame_put(&batch, &(struct rpc_frame){.type = RPC_HEARTBEAT});
+        if (result == 0)
+            result = write_batch(link, &batch);
+    }
+    if (result < 0)
+        fail_link(link, errno_get());
+    else
+        shut_socket(link, SHUT_WR);
+    bytes_release(&batch);
+}
+
+static int exchange_hellos(struct rpc_link *link)
+{
+    struct rpc_frame hello = {.type = RPC_HELLO, .micros = to_micros(link->silence)};
+    if (rpc_frame_put(&link->queue, &hello) < 0 || write_batch(link, &link->queue) < 0 ||
+        rpc_link_receive(link, &hello) < 0)
+        return -1;
+    if (hello.type != RPC_HELLO)
+        return errno_result(EPROTO);
+    link->heartbeat = rpc_duration(hello.micros) / HEARTBEATS_PER_SILENCE;
+    if (link->heartbeat < SHORTEST_HEARTBEAT)
+        link->heartbeat = SHORTEST_HEARTBEAT;
+    return 0;
+}
+
+int rpc_link_open(struct rpc_link *link)
+{
+    weft_stream_set_duplex(link->stream);
+    link->room = weft_cond_create();
+    link->work = weft_semaphore_create(0);
+    if (!link->room || !link->work)
+        return -1;
+    weft_scope scope = weft_timeout(link->silence);
+    int result = exchange_hellos(link);
+    weft_scope_end(scope);
+    if (result < 0)
+        return -1;
+    struct weft_fiber_options options = {
+        .name = "rpc writer", .pinned = true, .worker = weft_worker_index()};
+    link->writer = weft_spawn_with(run_writer, link, &options);
+    return link->writer ? 0 : -1;
+}
+
+int rpc_link_receive(struct rpc_link *link, struct rpc_frame *frame)
+{
+    while (rpc_frame_get(&link->in, frame) < 0) {
+        if (errno_get() != ENODATA)
+            return -1;
+        if (weft_bytes_size(&link->in) == 0)
+            weft_bytes_clear(&link->in);
+        /* The buffer grows with the bytes that come, never with the length that a header claims. */
+        void *room = weft_bytes_reserve(&link->in, READ_SIZE);
+        if (!room)
+            return -1;
+        weft_scope scope = weft_timeout(link->silence);
+        ssize_t got = weft_stream_read(link->stream, room, READ_SIZE);
+        weft_scope_end(scope);
+        if (got < 0)
+            return -1;
+        if (got == 0)
+            return errno_result(weft_bytes_size(&link->in) ? ECONNRESET : ESHUTDOWN);
+        weft_bytes_commit(&link->in, got);
+        link->arrived = weft_now();
+    }
+    return 0;
+}
+
+int rpc_link_send(struct rpc_link *link, struct rpc_frame *frame)
+{
+    while (!link->error && weft_bytes_size(&link->queue) >= QUEUE_FULL)
+        if (weft_cond_wait(link->room, link->mutex) < 0)
+            return -1;
+    if (link->error)
+        return errno_result(ENOTCONN);
+    weft_time deadline = weft_current_deadline();
+    if (frame->type == RPC_REQUEST && deadline != WEFT_FOREVER)
+        frame->micros = to_micros(deadline - weft_now());
+    bool was_empty = weft_bytes_size(&link->queue) == 0;
+    if (rpc_frame_put(&link->queue, frame) < 0)
+        return -1;
+    if (was_empty)
+        weft_semaphore_post(link->work);
+    return 0;
+}
+
+void rpc_link_finish(struct rpc_link *link)
+{
+    link->finishing = true;
+    weft_semaphore_post(link->work);
+}
+
+void rpc_link_say_goodbye(void *link)
+{
+    struct rpc_link *leaving = link;
+    atomic_store(&leaving->goodbye, true);
+    weft_semaphore_post(leaving->work);
+}
+
+int rpc_link_stop(struct rpc_link *link, int error)
+{
+    fail_link(link, error);
+    if (link->writer) {
+        weft_scope scope = weft_shield();
+        weft_cancel(link->writer);
+        weft_join(link->writer);
+        weft_scope_end(scope);
+    }
+    return link->error;
+}
+
+void rpc_link_free(struct rpc_link *link)
+{
+    bytes_release(&link->in);
+    bytes_release(&link->queue);
+    weft_cond_destroy(link->room);
+    weft_semaphore_destroy(link->work);
+}
