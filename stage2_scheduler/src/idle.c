@@ -22,9 +22,8 @@ void idle_sleep(struct worker *self)
     atomic_thread_fence(memory_order_seq_cst);
 
     if (self->inbox_count == 0 && !anything_to_steal() && !runtime.stopping) {
-        self->until_poll = POLL_INTERVAL;
         note_event(EVENT_SLEEP, NULL, NULL);
-        runtime.backend->poll(self, true);
+        worker_poll(self, true);
         note_event(EVENT_AWAKE, NULL, NULL);
     }
 

@@ -75,6 +75,7 @@ static void begin_run(int workers)
     list_init(&runtime.fibers);
     runtime.backend = &futex_backend;
     runtime.run++;
+    runtime.process = getpid();
     runtime.stopping = false;
     runtime.worker_count = runtime.workers_asked = workers;
     panic_culprit = name_running_fiber;
@@ -108,7 +109,9 @@ static int spawn_first(void (*fn)(void *), void *arg)
 {
     struct weft_fiber_options options = {.name = "main", .pinned = true, .detached = true};
     runtime.holds = 1; /* ours, until the fiber has its own */
-    int error = weft_spawn_with(fn, arg, &options) ? 0 : errno;
+    weft_fiber *first = weft_spawn_with(fn, arg, &options);
+    int error = first ? 0 : errno;
+    runtime.first_fiber = first ? first->coro.id : 0; /* pinned here, so it has yet to run */
     runtime_release();
     return error;
 }

@@ -5,6 +5,7 @@
 
 /* worker.c */
 void worker_bind(struct worker *worker); /* to the calling thread; NULL unbinds */
+void worker_poll(struct worker *self, bool wait);
 void worker_loop(struct worker *worker);
 int switch_to_worker(weft_fiber *self);
 

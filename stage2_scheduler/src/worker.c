@@ -70,14 +70,28 @@ static void put_away(struct worker *self, weft_fiber *fiber)
     }
 }
 
+void worker_defer(void (*fn)(void))
+{
+    struct worker *self = this_worker();
+    self->deferred = fn;
+    runtime.backend->interrupt(self);
+}
+
+void worker_poll(struct worker *self, bool wait)
+{
+    self->until_poll = POLL_INTERVAL;
+    runtime.backend->poll(self, wait);
+    if (self->deferred)
+        atomic_exchange(&self->deferred, NULL)();
+}
+
 void worker_loop(struct worker *self)
 {
     note_event(EVENT_WORKER_BEGIN, NULL, NULL);
     while (!runtime.stopping) {
         /* Fibers that are always ready must not shut out those that wait for something. */
         if (--self->until_poll < 0) {
-            self->until_poll = POLL_INTERVAL;
-            runtime.backend->poll(self, false);
+            worker_poll(self, false);
             note_event(EVENT_POLL, NULL, NULL);
         }
         if (self->inbox_count > 0)
@@ -98,8 +112,12 @@ void worker_loop(struct worker *self)
 /* Switches from the fiber, or a coroutine inside it, to the run loop. Returns 0. */
 int switch_to_worker(weft_fiber *self)
 {
-    if (self->before_park)
+    if (self->before_park) {
+        bool no_park = self->no_park;
+        self->no_park = true;
         self->before_park(self->before_park_arg);
+        self->no_park = no_park;
+    }
     return coro_suspend(&self->coro);
 }
 

@@ -44,6 +44,7 @@ struct weft_fiber {
     weft_time deadline;
     bool shielded;
     int no_yield;            /* while above zero, a spent budget does not make it yield */
+    bool no_park;            /* a call that can either park or block the thread must block */
     int mutexes_held;        /* and write locks */
     const char *waiting_for; /* while parked: "mutex", "sleep" and so on */
     const void *wait_object;

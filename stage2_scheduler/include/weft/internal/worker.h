@@ -20,6 +20,7 @@ struct worker {
     struct list local;        /* ready fibers that must run here */
     _Atomic uint64_t tickets; /* how many have entered `local` */
     pthread_t thread;
+    void (*_Atomic deferred)(void); /* see worker_defer */
 
     /* Other threads change these too, so they start a new cache line. `lock` guards the lists;
      * their counts may be read without it. */
@@ -50,9 +51,11 @@ struct backend {
 extern struct runtime {
     struct worker workers[WEFT_WORKERS_MAX];
     atomic_int worker_count;
-    int workers_asked;  /* more than worker_count only in a replay */
-    atomic_int helpers; /* other threads of ours, which wake no fiber unless it waits for them */
-    unsigned run;       /* counts the runs, to tell this one from an earlier */
+    int workers_asked;     /* more than worker_count only in a replay */
+    atomic_int helpers;    /* other threads of ours, which wake no fiber unless it waits for them */
+    unsigned run;          /* counts the runs, to tell this one from an earlier */
+    _Atomic pid_t process; /* that began the run; a forked child has a copy, but no workers */
+    uint64_t first_fiber;  /* its id */
     atomic_bool stopping;
     const struct backend *_Atomic backend;
 
@@ -64,6 +67,10 @@ extern struct runtime {
 
 /* The calling thread's worker, or NULL. */
 struct worker *this_worker(void);
+
+/* For a signal handler, which may have interrupted the holder of any lock: has the calling thread's
+ * worker call `fn` after its next poll. A worker remembers one such call. */
+void worker_defer(void (*fn)(void));
 
 /* Keeps the run from ending until runtime_release. False if there is no run. */
 bool runtime_hold(void);
