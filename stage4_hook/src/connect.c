@@ -1,0 +1,82 @@
+/* connect and accept. Neither has a flag like MSG_DONTWAIT, so each borrows O_NONBLOCK. */
+#include "retry.h"
+
+struct connection {
+    const struct sockaddr *address;
+    socklen_t size;
+    long pending; /* how the first attempt said "not yet", or 0 */
+};
+
+static long call_connect(struct io *io)
+{
+    const struct connection *connection = io->args;
+    return SYSCALL(SYS_connect, io->fd, connection->address, connection->size);
+}
+
+/* A socket also becomes writable when its connection has failed. Calling connect again gives the
+ * outcome, as SO_ERROR would, and also leaves the socket as a blocking connect does. */
+static long attempt_connect(struct io *io)
+{
+    struct connection *connection = io->args;
+    long result = without_blocking(io, call_connect);
+    if (result == -EISCONN && connection->pending)
+        return 0;
+    if (result != -EINPROGRESS && result != -EALREADY && result != -EAGAIN)
+        return result;
+
+    /* EAGAIN from a Unix socket is a full backlog. From any other it is a real error. */
+    if (result == -EAGAIN && socket_option(io->fd, SO_DOMAIN) != AF_UNIX)
+        io->never_waits = true;
+    if (!connection->pending)
+        connection->pending = result;
+    return -EAGAIN;
+}
+
+HOOK(int, connect, int fd, const struct sockaddr *address, socklen_t size)
+{
+    struct call call;
+    if (!call_begin(&call))
+        return REAL(connect)(fd, address, size);
+    struct connection connection = {address, size, 0};
+    long result = retry(&(struct io){call, fd, POLLOUT, attempt_connect, .args = &connection});
+    /* A connect that does not wait, or times out, says EINPROGRESS where others say EAGAIN. */
+    return call_end(&call, result == -EAGAIN ? connection.pending : result);
+}
+
+struct arrival {
+    struct sockaddr *address;
+    socklen_t *size;
+    int flags;
+};
+
+static long call_accept(struct io *io)
+{
+    const struct arrival *arrival = io->args;
+    return SYSCALL(SYS_accept4, io->fd, arrival->address, arrival->size, arrival->flags);
+}
+
+static long attempt_accept(struct io *io)
+{
+    return without_blocking(io, call_accept);
+}
+
+static int accept_one(const struct call *call, int fd, struct arrival arrival)
+{
+    return call_end(call, retry(&(struct io){*call, fd, POLLIN, attempt_accept, .args = &arrival}));
+}
+
+HOOK(int, accept4, int fd, struct sockaddr *address, socklen_t *size, int flags)
+{
+    struct call call;
+    if (!call_begin(&call))
+        return REAL(accept4)(fd, address, size, flags);
+    return accept_one(&call, fd, (struct arrival){address, size, flags});
+}
+
+HOOK(int, accept, int fd, struct sockaddr *address, socklen_t *size)
+{
+    struct call call;
+    if (!call_begin(&call))
+        return REAL(accept)(fd, address, size);
+    return accept_one(&call, fd, (struct arrival){address, size, 0});
+}

@@ -1,0 +1,145 @@
+/* A descriptor's O_NONBLOCK flag, and its end.
+ *
+ * The flag is the program's, and all copies of a descriptor share it. Some calls can be kept from
+ * blocking in no other way, so for them it is set, for one system call, under a lock. Whatever else
+ * reads or changes the flag takes that lock too, and so never sees ours. Copies have different
+ * numbers but one inode, which therefore picks the lock. */
+#include "retry.h"
+
+#include <fcntl.h>
+#include <linux/major.h>
+#include <stdarg.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+enum { FLAG_LOCKS = 64 };
+
+/* Returns the lock that it took, if any. */
+static struct spinlock *lock_flags(int fd)
+{
+    static struct spinlock locks[FLAG_LOCKS];
+    struct stat file;
+    if (!runtime_is_usable() || fstat(fd, &file) < 0)
+        return NULL;
+    struct spinlock *lock = &locks[file.st_ino % FLAG_LOCKS];
+    spin_lock(lock);
+    return lock;
+}
+
+static void unlock_flags(struct spinlock *lock)
+{
+    if (lock)
+        spin_unlock(lock);
+}
+
+/* Gives the flags as the program set them, or minus an error. */
+static long read_flags(int fd)
+{
+    long flags = SYSCALL(SYS_fcntl, fd, F_GETFL);
+    if (flags < 0 || !(flags & O_NONBLOCK)) /* we never clear the program's flag, so this is true */
+        return flags;
+    struct spinlock *lock = lock_flags(fd);
+    flags = SYSCALL(SYS_fcntl, fd, F_GETFL);
+    unlock_flags(lock);
+    return flags;
+}
+
+bool is_nonblocking(int fd)
+{
+    long flags = read_flags(fd);
+    return flags >= 0 && (flags & O_NONBLOCK);
+}
+
+bool is_storage(int fd)
+{
+    struct stat file;
+    if (fstat(fd, &file) < 0)
+        return false;
+    bool memory = S_ISCHR(file.st_mode) && major(file.st_rdev) == MEM_MAJOR; /* /dev/zero, say */
+    return memory || S_ISREG(file.st_mode) || S_ISBLK(file.st_mode) || S_ISDIR(file.st_mode);
+}
+
+long without_blocking(struct io *io, long (*attempt)(struct io *))
+{
+    struct spinlock *lock = lock_flags(io->fd);
+    long flags = SYSCALL(SYS_fcntl, io->fd, F_GETFL);
+    bool borrow = flags >= 0 && !(flags & O_NONBLOCK);
+    if (borrow)
+        SYSCALL(SYS_ioctl, io->fd, FIONBIO, &(int){1});
+    long result = attempt(io);
+    if (borrow)
+        SYSCALL(SYS_ioctl, io->fd, FIONBIO, &(int){0});
+    unlock_flags(lock);
+    return result;
+}
+
+/* The last argument of fcntl and ioctl is an int, a pointer or missing. libc too reads a pointer.
+ */
+#define LAST_ARGUMENT(after)                                                                       \
+    ({                                                                                             \
+        va_list rest;                                                                              \
+        va_start(rest, after);                                                                     \
+        void *last = va_arg(rest, void *);                                                         \
+        va_end(rest);                                                                              \
+        last;                                                                                      \
+    })
+
+static int control(int (*real)(int, int, ...), int fd, int command, void *argument)
+{
+    if (command == F_GETFL) {
+        long flags = read_flags(fd);
+        return flags < 0 ? -1 : (int)flags;
+    }
+    struct spinlock *lock = command == F_SETFL ? lock_flags(fd) : NULL;
+    int result = real(fd, command, argument);
+    unlock_flags(lock);
+    return result;
+}
+
+HOOK(int, fcntl, int fd, int command, ...)
+{
+    return control(REAL(fcntl), fd, command, LAST_ARGUMENT(command));
+}
+
+HOOK(int, fcntl64, int fd, int command, ...)
+{
+    return control(REAL(fcntl64), fd, command, LAST_ARGUMENT(command));
+}
+
+HOOK(int, ioctl, int fd, unsigned long request, ...)
+{
+    struct spinlock *lock = request == FIONBIO ? lock_flags(fd) : NULL;
+    int result = REAL(ioctl)(fd, request, LAST_ARGUMENT(request));
+    unlock_flags(lock);
+    return result;
+}
+
+/* A thread that waits holds on to the file. A fiber has only the number, and would try again on
+ * whatever gets that number next. So a close, by any thread, ends the waits with EBADF. */
+HOOK(int, close, int fd)
+{
+    if (runtime_is_usable())
+        fd_closing(fd);
+    return REAL(close)(fd);
+}
+
+/* dup2 and dup3 close `to`, unless they fail or have nothing to do. */
+static void replacing(int from, int to)
+{
+    if (from != to && runtime_is_usable() && SYSCALL(SYS_fcntl, from, F_GETFD) >= 0)
+        fd_closing(to);
+}
+
+HOOK(int, dup2, int from, int to)
+{
+    replacing(from, to);
+    return REAL(dup2)(from, to);
+}
+
+HOOK(int, dup3, int from, int to, int flags)
+{
+    if (!(flags & ~O_CLOEXEC))
+        replacing(from, to);
+    return REAL(dup3)(from, to, flags);
+}

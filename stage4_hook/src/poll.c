@@ -1,0 +1,131 @@
+/* poll and epoll_wait. The answer always comes from the real call with a timeout of zero; the park
+ * only says when to ask again. */
+#include "hook.h"
+
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/signalfd.h>
+
+static long poll_now(struct pollfd *entries, nfds_t count, const sigset_t *mask)
+{
+    return SYSCALL(SYS_ppoll, entries, count, &(struct timespec){0}, mask, (size_t)NSIG / 8);
+}
+
+/* The mask of ppoll lets blocked signals in for the wait. A fiber cannot change its thread's mask
+ * while others run, so it waits on a signalfd for them too, and the next poll_now takes the signal.
+ * Returns -1 if there are none. */
+static int watch_signals(const sigset_t *mask)
+{
+    sigset_t wanted;
+    if (!mask || pthread_sigmask(SIG_BLOCK, NULL, &wanted) != 0)
+        return -1;
+    bool any = false;
+    for (int number = 1; number < NSIG; number++) {
+        if (sigismember(mask, number))
+            sigdelset(&wanted, number);
+        any |= sigismember(&wanted, number) == 1;
+    }
+    return any ? signalfd(-1, &wanted, SFD_CLOEXEC) : -1;
+}
+
+/* Parks until one of the entries may be ready. Returns 0 to look again, or an errno value. */
+static int wait_for_entries(struct call *call, const struct pollfd *entries, nfds_t count,
+                            weft_time until)
+{
+    struct fd_waiter *waiters = calloc(count + 1, sizeof *waiters);
+    if (!waiters)
+        return ENOMEM;
+    size_t used = 0;
+    for (nfds_t i = 0; i < count; i++)
+        if (entries[i].fd >= 0)
+            waiters[used++] =
+                (struct fd_waiter){.fd = entries[i].fd, .events = (uint16_t)entries[i].events};
+    int signals = watch_signals(call->mask);
+    if (signals >= 0)
+        waiters[used++] = (struct fd_waiter){.fd = signals, .events = POLLIN};
+
+    int error = call_wait(call, waiters, used, until);
+    if (signals >= 0)
+        close(signals);
+    free(waiters);
+    return error == EBADF ? 0 : error; /* to poll, a closed descriptor is POLLNVAL */
+}
+
+long poll_until(struct call *call, struct pollfd *entries, nfds_t count, weft_time until)
+{
+    int error = checkpoint(call->self);
+    while (!error) {
+        long ready = poll_now(entries, count, call->mask);
+        /* Under its own mask, a signal is this call's. Otherwise call_wait decides whose it is. */
+        if (ready == -EINTR && !call->mask)
+            ready = 0;
+        if (ready != 0 || time_left(until) == 0)
+            return ready;
+        error = wait_for_entries(call, entries, count, until);
+    }
+    return -error;
+}
+
+static weft_time after_milliseconds(int timeout)
+{
+    return timeout < 0 ? WEFT_FOREVER : weft_after(timeout * WEFT_MS);
+}
+
+HOOK(int, poll, struct pollfd *entries, nfds_t count, int timeout)
+{
+    struct call call;
+    if (!call_begin(&call))
+        return REAL(poll)(entries, count, timeout);
+    return call_end(&call, poll_until(&call, entries, count, after_milliseconds(timeout)));
+}
+
+HOOK(int, ppoll, struct pollfd *entries, nfds_t count, const struct timespec *timeout,
+     const sigset_t *mask)
+{
+    struct call call;
+    if (!is_valid_timeout(timeout) || !call_begin(&call))
+        return REAL(ppoll)(entries, count, timeout, mask);
+    call.mask = mask;
+    return call_end(&call, poll_until(&call, entries, count, after_timeout(timeout)));
+}
+
+/* An epoll descriptor is itself readable while it has events. */
+static int epoll_until(struct call *call, int epoll, struct epoll_event *events, int max,
+                       weft_time until, const sigset_t *mask)
+{
+    call->mask = mask;
+    long result = -checkpoint(call->self);
+    while (result >= 0) {
+        result = SYSCALL(SYS_epoll_pwait, epoll, events, max, 0, NULL, 0L);
+        if (result != 0 || time_left(until) == 0)
+            break;
+        result = poll_until(call, &(struct pollfd){epoll, POLLIN, 0}, 1, until);
+    }
+    return call_end(call, result);
+}
+
+HOOK(int, epoll_wait, int epoll, struct epoll_event *events, int max, int timeout)
+{
+    struct call call;
+    if (!call_begin(&call))
+        return REAL(epoll_wait)(epoll, events, max, timeout);
+    return epoll_until(&call, epoll, events, max, after_milliseconds(timeout), NULL);
+}
+
+HOOK(int, epoll_pwait, int epoll, struct epoll_event *events, int max, int timeout,
+     const sigset_t *mask)
+{
+    struct call call;
+    if (!call_begin(&call))
+        return REAL(epoll_pwait)(epoll, events, max, timeout, mask);
+    return epoll_until(&call, epoll, events, max, after_milliseconds(timeout), mask);
+}
+
+HOOK(int, epoll_pwait2, int epoll, struct epoll_event *events, int max,
+     const struct timespec *timeout, const sigset_t *mask)
+{
+    struct call call;
+    if (!is_valid_timeout(timeout) || !call_begin(&call))
+        return REAL(epoll_pwait2)(epoll, events, max, timeout, mask);
+    return epoll_until(&call, epoll, events, max, after_timeout(timeout), mask);
+}

@@ -1,0 +1,101 @@
+/* The retry loop: try the call without blocking, park on EAGAIN, and try again.
+ *
+ * Nothing is remembered about a descriptor between calls, because descriptors are copied, inherited
+ * and closed where no hook sees it. Only when an attempt fails with EAGAIN do we ask the kernel
+ * whether the program wanted to wait, and for how long. */
+#include "retry.h"
+
+#include <sys/stat.h>
+
+short events_now(int fd, short events)
+{
+    struct pollfd entry = {fd, events, 0};
+    SYSCALL(SYS_ppoll, &entry, 1L, &(struct timespec){0}, NULL, 0L);
+    return entry.revents;
+}
+
+int socket_option(int fd, int option)
+{
+    int value;
+    return getsockopt(fd, SOL_SOCKET, option, &value, &(socklen_t){sizeof value}) < 0 ? -1 : value;
+}
+
+/* When a wait that begins now times out. Only sockets have timeouts, and zero means none. */
+static weft_time socket_deadline(const struct io *io)
+{
+    struct timeval timeout;
+    int option = io->events == POLLIN ? SO_RCVTIMEO : SO_SNDTIMEO;
+    if (getsockopt(io->fd, SOL_SOCKET, option, &timeout, &(socklen_t){sizeof timeout}) < 0 ||
+        (timeout.tv_sec == 0 && timeout.tv_usec == 0))
+        return WEFT_FOREVER;
+    return weft_after(from_timeval(&timeout));
+}
+
+/* No close wakes a nap, so it checks that the number still means the same file. */
+static int nap_on(struct io *io)
+{
+    struct stat before, after;
+    if (fstat(io->fd, &before) < 0)
+        return EBADF;
+    int error = call_nap(&io->call, io->until);
+    if (fstat(io->fd, &after) < 0 || after.st_ino != before.st_ino || after.st_dev != before.st_dev)
+        return EBADF;
+    return error;
+}
+
+/* Waits after an EAGAIN, as the kernel would have. `again` says that the last wait led to nothing.
+ * Returns 0 to try again, or the call's error. */
+static int wait_for_descriptor(struct io *io, bool again)
+{
+    if (io->never_waits)
+        return EAGAIN;
+    if (io->until == 0) {
+        if (is_nonblocking(io->fd))
+            return EAGAIN;
+        io->until = socket_deadline(io);
+    }
+    if (io->until != WEFT_FOREVER && weft_now() >= io->until)
+        return EAGAIN;
+
+    /* The rule of signal(7): SA_RESTART applies unless there is a timeout or a partial result. */
+    io->call.restarts = io->until == WEFT_FOREVER && io->done == 0;
+
+    /* A descriptor can be ready while its call is not, as when a Unix socket connects to a full
+     * backlog. epoll would then wake us at once, for ever. */
+    if (again && events_now(io->fd, io->events))
+        return nap_on(io);
+    struct fd_waiter waiter = {.fd = io->fd, .events = (uint32_t)io->events};
+    return call_wait(&io->call, &waiter, 1, io->until);
+}
+
+/* Begins a call: spends some of the fiber's budget, and fails if the fiber is cancelled or past its
+ * deadline, unless this call could not have waited anyway. Returns 0 or an errno value. */
+static int admit(const struct io *io)
+{
+    int error = checkpoint(io->call.self);
+    if (error && (io->never_waits || is_nonblocking(io->fd) || is_storage(io->fd)))
+        return 0;
+    return error;
+}
+
+long retry(struct io *io)
+{
+    int error = admit(io);
+    bool waited = false;
+    while (!error) {
+        long result = io->attempt(io);
+        if (result == -EAGAIN) {
+            error = wait_for_descriptor(io, waited);
+            waited = true;
+        } else if (result < 0) {
+            error = (int)-result;
+        } else {
+            io->done += result;
+            if (result == 0 || io->done >= io->least)
+                return (long)io->done;
+            waited = false;
+        }
+    }
+    /* What has been sent or received cannot be taken back, so it outranks the error. */
+    return io->done > 0 ? (long)io->done : -error;
+}

@@ -1,0 +1,41 @@
+/* libc's ways to say how long, in terms of the clock. Lengths stop at WEFT_FOREVER. */
+#pragma once
+
+#include <sys/time.h>
+#include <weft/internal/clock.h>
+
+static inline weft_time from_parts(time_t seconds, long fraction, weft_time unit)
+{
+    weft_time whole, part, sum;
+    bool too_long = __builtin_mul_overflow(seconds, WEFT_SECOND, &whole) ||
+                    __builtin_mul_overflow(fraction, unit, &part) ||
+                    __builtin_add_overflow(whole, part, &sum);
+    return too_long ? WEFT_FOREVER : sum;
+}
+
+static inline weft_time from_timespec(const struct timespec *span)
+{
+    return from_parts(span->tv_sec, span->tv_nsec, 1);
+}
+
+static inline weft_time from_timeval(const struct timeval *span)
+{
+    return from_parts(span->tv_sec, span->tv_usec, WEFT_US);
+}
+
+/* In these two, NULL is no timeout. */
+static inline bool is_valid_timeout(const struct timespec *span)
+{
+    return !span || (span->tv_sec >= 0 && span->tv_nsec >= 0 && span->tv_nsec < WEFT_SECOND);
+}
+
+static inline weft_time after_timeout(const struct timespec *span)
+{
+    return span ? weft_after(from_timespec(span)) : WEFT_FOREVER;
+}
+
+static inline weft_time time_left(weft_time until)
+{
+    weft_time now = weft_now();
+    return until > now ? until - now : 0;
+}
