@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <sys/socket.h>
 #include <weft/io.h>
 
@@ -26,6 +27,9 @@ typedef struct {
 /* Reads an address that needs no look-up. Any thread may call it.
  * Errors: EINVAL (not such an address), ENAMETOOLONG (a Unix path over 107 bytes). */
 int weft_address_parse(weft_address *address, const char *text);
+
+/* Whether `text` is an address, or a name and a port. It looks nothing up. */
+bool weft_address_is_valid(const char *text);
 
 /* Stores up to `capacity` addresses for `text`, best first, and returns how many: at least one.
  * For a name it waits while the offload pool looks it up; outside a fiber it blocks.

@@ -88,6 +88,19 @@ int weft_address_parse(weft_address *address, const char *text)
     return 0;
 }
 
+/* After weft_address_parse has failed: whether that is because the host is a name. */
+static bool split_name(struct lookup *lookup, const char *text)
+{
+    return errno_get() == EINVAL && *text != '[' && split(lookup, text);
+}
+
+bool weft_address_is_valid(const char *text)
+{
+    weft_address address;
+    struct lookup lookup;
+    return weft_address_parse(&address, text) == 0 || split_name(&lookup, text);
+}
+
 int weft_address_resolve(weft_address *addresses, int capacity, const char *text)
 {
     if (capacity < 1)
@@ -95,7 +108,7 @@ int weft_address_resolve(weft_address *addresses, int capacity, const char *text
     if (weft_address_parse(addresses, text) == 0)
         return 1;
     struct lookup lookup;
-    if (errno_get() != EINVAL || !split(&lookup, text) || *text == '[')
+    if (!split_name(&lookup, text))
         return -1;
 
     if (!weft_self())

@@ -7,14 +7,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum kind { TEXT, SECONDS, SWITCH, CONFIG, PRINT_CONFIG, HELP };
+enum kind { TEXT, ADDRESS, SECONDS, SWITCH, CONFIG, PRINT_CONFIG, HELP };
 
 static const struct flag {
     const char *name, *argument;
     enum kind kind;
     const char *setting, *about;
 } flags[] = {
-    {"--listen", "HOST:PORT", TEXT, "listen", "where to listen; may repeat (127.0.0.1:8899)"},
+    {"--listen", "HOST:PORT", ADDRESS, "listen", "where to listen; may repeat (127.0.0.1:8899)"},
     {"--workers", "N", TEXT, "workers", "threads that serve (one for each CPU)"},
     {"--root", "FOLDER", TEXT, "files[/static]", "serve its files under /static"},
     {"--idle-timeout", "SECONDS", SECONDS, "timeouts.idle", "the wait between requests (60)"},
@@ -50,6 +50,11 @@ static void apply(weft_config *config, struct command *command, const struct fla
     char duration[64];
     switch (flag->kind) {
     case TEXT:
+        set(config, flag, flag->setting, optarg);
+        break;
+    case ADDRESS:
+        if (check_address(&optarg))
+            errx(2, "%s %s: %s", flag->name, optarg, check_address(&optarg));
         set(config, flag, flag->setting, optarg);
         break;
     case SECONDS: /* or a duration with a unit of its own */

@@ -37,6 +37,7 @@ struct httpd {
 
 /* settings.c. Each load builds next_router, and a reload also gives it to the server. */
 weft_config *settings_create(struct httpd *httpd);
+const char *check_address(const void *value);
 struct weft_http_options server_options(const struct settings *settings);
 
 /* flags.c. Exits if the command line is wrong, or asks for help. */

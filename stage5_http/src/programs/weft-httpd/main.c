@@ -20,9 +20,7 @@ static int listen_everywhere(weft_http_server *server, const struct settings *se
         weft_address bound;
         if (weft_http_server_listen(server, wanted, &bound) < 0) {
             warnx("cannot listen on %s: %s", wanted,
-                  errno == EINVAL  ? "expected HOST:PORT, [IPV6]:PORT or unix:PATH"
-                  : errno == ENXIO ? "no such host"
-                                   : strerror(errno));
+                  errno == ENXIO ? "no such host" : strerror(errno));
             return -1;
         }
         char text[WEFT_ADDRESS_TEXT_MAX];

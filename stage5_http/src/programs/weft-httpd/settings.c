@@ -32,9 +32,16 @@ static const struct weft_setting timeouts_table[] = {
     {0},
 };
 
+/* Only the form: a name is looked up when the server starts to listen. */
+const char *check_address(const void *value)
+{
+    const char *text = *(const char *const *)value;
+    return weft_address_is_valid(text) ? NULL : "expected HOST:PORT, [IPV6]:PORT or unix:PATH";
+}
+
 static const struct weft_setting table[] = {
     WEFT_SETTING_LIST(struct settings, listen, WEFT_CONFIG_STRING, .initial = "['127.0.0.1:8899']",
-                      .required = true, .restart = true,
+                      .required = true, .restart = true, .check = check_address,
                       .about = "Addresses: HOST:PORT, [IPV6]:PORT or unix:PATH."),
     WEFT_SETTING(struct settings, workers, WEFT_CONFIG_INT, .min = "0", .max = "256",
                  .restart = true, .about = "Threads that serve; 0 is one for each CPU."),

@@ -1,0 +1,39 @@
+# Settings for weft-httpd. From the project's top folder:
+#
+#     build/bin/weft-httpd --config stage5_http/examples/httpd.yaml
+#
+# Every key may be left out. Flags override this file. After an edit, send the server SIGHUP.
+
+# A change to these three needs a restart.
+listen:
+  - 127.0.0.1:8899 # also "[::1]:8899", in quotes, or unix:/run/weft.sock
+workers: 0 # one for each CPU
+status: true # /_/status, /_/config and /_/metrics, open to every client
+
+limits:
+  request_line: 8KiB
+  header_bytes: 32KiB
+  header_fields: 100
+  body: 1MiB
+
+timeouts:
+  idle: 2m # between requests
+  header: 10s # for the whole of a request's head
+  body: 30s # for each KiB of its body
+  send: 30s # for a client to take more of a response
+  shutdown: 30s # for requests in flight, after SIGTERM
+
+# Path prefixes and their folders, which are relative to where the server runs.
+files:
+  /diagrams: docs/diagrams
+
+log:
+  level: info
+  access: stdout # a line for each request, in the Common Log Format
+  appenders:
+    stderr:
+      pattern: "{time:%T} {level} {logger}: {message}"
+    # A file that rolls:
+    # errors: {path: errors.log, level: warn, max_size: 10MiB, keep: 3}
+  loggers:
+    tcp: {level: warn}
