@@ -34,7 +34,7 @@ static inline void accept_with(struct watch *listener, size_t size, void (*step)
         err(1, "calloc");
     watch->fd = fd;
     when(watch, EPOLLIN, step);
-}
+} /* NOLINT(clang-analyzer-unix.Malloc): epoll holds the pointer */
 
 /* Ends the connection unless a call's `result` means progress, or only "not yet". */
 static inline void close_if_over(struct watch *watch, ssize_t result)

@@ -49,13 +49,13 @@ int main(int argc, char **argv)
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    const char *server = NULL;
-    bool serving = false;
+    bool serving = false, connecting = false;
     service.address = "127.0.0.1:9091";
     service.handle = echo_frames;
     for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
         serving |= option != 'c';
-        if (option == 'l')
+        connecting |= option == 'c';
+        if (option == 'l' || option == 'c')
             service.address = optarg;
         else if (option == 'w')
             service.workers = (int)parse_count("--workers", optarg, 0, WEFT_WORKERS_MAX);
@@ -63,8 +63,6 @@ int main(int argc, char **argv)
             service.timeout = parse_timeout(optarg);
         else if (option == 'm')
             framing.size = parse_count("--max", optarg, 1, WEFT_FRAME_LENGTH_MAX);
-        else if (option == 'c')
-            server = optarg;
         else if (option == 'h')
             return fputs(usage, stdout) < 0;
         else
@@ -72,12 +70,12 @@ int main(int argc, char **argv)
     }
     if (optind < argc)
         errx(2, "unexpected argument '%s'; see --help", argv[optind]);
-    if (!server)
+    if (!connecting)
         serve();
     if (serving)
         errx(2, "--connect takes no other option");
-    struct addrinfo *found = resolve(server);
-    run_client(server, found);
+    struct addrinfo *found = resolve(service.address);
+    run_client(service.address, found);
     freeaddrinfo(found);
     return 0;
 }
