@@ -44,6 +44,8 @@ void runtime_set_backend(const struct backend *backend)
 {
     /* Workers asleep in the old backend would not hear the new one's interrupts. */
     interrupt_workers(atomic_exchange(&runtime.backend, backend));
+    /* Nor would one about to sleep in the new backend hear a waker that has just read the old. */
+    interrupt_workers(backend);
 }
 
 void runtime_add_cleanup(struct cleanup *cleanup)
