@@ -1,0 +1,74 @@
+/* An HTTP/1.1 client for http:// URLs, which keeps connections open for the next request.
+ *
+ * Fibers on any workers may share a client. Bound a whole call with weft_timeout.
+ */
+#pragma once
+
+#include <weft/http.h>
+
+WEFT_API_BEGIN
+
+typedef struct weft_http_client weft_http_client;
+typedef struct weft_http_response weft_http_response;
+
+/* Zero is the default for every field. A timeout may be WEFT_FOREVER. */
+struct weft_http_client_options {
+    weft_time connect_timeout; /* 10 s */
+    weft_time timeout;         /* for a response's head, and for a body to move on: 60 s */
+    weft_time idle_timeout;    /* a connection that was idle this long is not used again: 30 s */
+    size_t max_idle;           /* connections kept for each worker: 256 */
+    size_t max_body;           /* bytes that weft_http_response_body gathers: 16 MiB */
+};
+
+/* Any thread may call these. `options` may be NULL. Close a client's responses before destroying
+ * it; NULL is ignored. Errors: EINVAL (a negative timeout), ENOMEM. */
+weft_http_client *weft_http_client_create(const struct weft_http_client_options *options);
+void weft_http_client_destroy(weft_http_client *client);
+
+/* Gives the next part of a request's body: how many bytes, 0 at the end, or -1 with errno. It runs
+ * on a fiber of its own, which is cancelled if the response is closed first. */
+typedef ssize_t weft_http_source(void *arg, void *buffer, size_t size);
+
+/* Zero is the default for every field. The body and the source's argument must last until the
+ * response is closed, since a server may answer before it has read them. */
+struct weft_http_fetch_options {
+    const char *method; /* "GET" */
+    /* The client writes Content-Length and Transfer-Encoding, and Host unless it is here. */
+    const struct weft_http_field *fields;
+    size_t field_count;
+    const void *body;
+    size_t body_size;         /* of `body` or of `source`; with a source, 0 is "unknown" */
+    weft_http_source *source; /* in place of `body` */
+    void *source_arg;
+};
+
+/* Sends a request and waits for the head of its response, whatever the status. It follows no
+ * redirects. If a kept connection ends with no answer, a request that is idempotent and has no
+ * source is sent once more on a new one. `options` may be NULL.
+ * Errors: EINVAL (a bad URL, method or field), EPROTONOSUPPORT (not http://), EPROTO (a bad
+ * response), ENODATA (none came, or the source ended early), EMSGSIZE (the source ran over),
+ * ETIMEDOUT, and those of the source, weft_dial and a stream. */
+weft_http_response *weft_http_fetch(weft_http_client *client, const char *url,
+                                    const struct weft_http_fetch_options *options);
+
+/* One fiber at a time may use a response. Its strings last until it is closed. */
+int weft_http_response_status(const weft_http_response *response);
+
+/* The value of the first field of this name, in any letter case, or NULL; and all the fields. */
+const char *weft_http_response_header(const weft_http_response *response, const char *name);
+const struct weft_http_field *weft_http_response_headers(const weft_http_response *response,
+                                                         size_t *count);
+
+/* Waits for at least one byte of the body, and returns how many it read, or 0 at its end.
+ * Errors: EPROTO (bad chunks), ENODATA (it broke off), ETIMEDOUT, and those of a stream. */
+ssize_t weft_http_response_read(weft_http_response *response, void *buffer, size_t size);
+
+/* Reads all of the body that is unread, and returns it with a NUL added. Later calls return the
+ * same. `size` may be NULL. Errors: as above, EMSGSIZE (over max_body), ENOMEM. */
+const char *weft_http_response_body(weft_http_response *response, size_t *size);
+
+/* Frees a response. Its connection is kept if the body was read to the end. Call it on a fiber.
+ * It leaves errno alone, and NULL is ignored. */
+void weft_http_response_close(weft_http_response *response);
+
+WEFT_API_END

@@ -1,0 +1,112 @@
+#include "pool.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <weft/deadline.h>
+#include <weft/internal/errors.h>
+#include <weft/socket.h>
+
+struct pooled *pooled_dial(const char *address, weft_time timeout)
+{
+    weft_scope scope = weft_timeout(timeout);
+    weft_io io = weft_dial(address);
+    weft_scope_end(scope);
+    if (io < 0)
+        return NULL;
+
+    size_t size = strlen(address) + 1;
+    struct pooled *connection = malloc(sizeof *connection + size);
+    weft_stream *stream = connection ? weft_stream_open(io) : NULL;
+    if (!stream) {
+        free(connection);
+        weft_close(io);
+        errno_set(ENOMEM);
+        return NULL;
+    }
+    weft_stream_set_duplex(stream);
+    *connection = (struct pooled){.stream = stream, .worker = weft_worker_index()};
+    memcpy(connection->address, address, size);
+    return connection;
+}
+
+void pooled_close(struct pooled *connection)
+{
+    if (connection)
+        weft_stream_close(connection->stream);
+    free(connection);
+}
+
+/* The shelf's lock is held. */
+static void unshelve(struct shelf *shelf, struct pooled *connection)
+{
+    *(connection->newer ? &connection->newer->older : &shelf->newest) = connection->older;
+    *(connection->older ? &connection->older->newer : &shelf->oldest) = connection->newer;
+    shelf->count--;
+}
+
+/* Closes all but the `keep` newest connections, and any idle since before `cutoff`. */
+static void trim(struct shelf *shelf, size_t keep, weft_time cutoff)
+{
+    for (;;) {
+        spin_lock(&shelf->lock);
+        struct pooled *oldest = shelf->oldest;
+        bool unwanted = oldest && (shelf->count > keep || oldest->idle_since < cutoff);
+        if (unwanted)
+            unshelve(shelf, oldest);
+        spin_unlock(&shelf->lock);
+        if (!unwanted)
+            return;
+        pooled_close(oldest);
+    }
+}
+
+/* An idle connection has nothing to read. If it has, the peer either closed it or sent bytes that
+ * would be taken for the answer to someone else's request. */
+static bool is_quiet(const struct pooled *connection)
+{
+    char byte;
+    weft_io io = weft_stream_io(connection->stream);
+    return weft_recvfrom(io, &byte, 1, MSG_PEEK | MSG_DONTWAIT, NULL, NULL) < 0 &&
+           errno_get() == EAGAIN;
+}
+
+struct pooled *pool_take(struct pool *pool, const char *address)
+{
+    int worker = weft_worker_index();
+    if (worker < 0)
+        panic("an HTTP request must be made on a fiber");
+    struct shelf *shelf = &pool->shelves[worker];
+    trim(shelf, pool->max_idle, weft_now() - pool->idle_timeout);
+    for (;;) {
+        spin_lock(&shelf->lock);
+        struct pooled *connection = shelf->newest;
+        while (connection && strcmp(connection->address, address) != 0)
+            connection = connection->older;
+        if (connection)
+            unshelve(shelf, connection);
+        spin_unlock(&shelf->lock);
+        if (!connection || is_quiet(connection))
+            return connection;
+        pooled_close(connection);
+    }
+}
+
+void pool_put(struct pool *pool, struct pooled *connection)
+{
+    struct shelf *shelf = &pool->shelves[connection->worker];
+    connection->idle_since = weft_now();
+    connection->newer = NULL;
+    spin_lock(&shelf->lock);
+    connection->older = shelf->newest;
+    *(shelf->newest ? &shelf->newest->newer : &shelf->oldest) = connection;
+    shelf->newest = connection;
+    shelf->count++;
+    spin_unlock(&shelf->lock);
+    trim(shelf, pool->max_idle, 0);
+}
+
+void pool_clear(struct pool *pool)
+{
+    for (int i = 0; i < WEFT_WORKERS_MAX; i++)
+        trim(&pool->shelves[i], 0, 0);
+}
