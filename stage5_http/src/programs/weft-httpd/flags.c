@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum kind { TEXT, ADDRESS, SECONDS, SWITCH, CONFIG, PRINT_CONFIG, HELP };
+enum kind { TEXT, ADDRESS, SECONDS, ENTRY, SWITCH, CONFIG, PRINT_CONFIG, HELP };
 
 static const struct flag {
     const char *name, *argument;
@@ -17,6 +17,7 @@ static const struct flag {
     {"--listen", "HOST:PORT", ADDRESS, "listen", "where to listen; may repeat (127.0.0.1:8899)"},
     {"--workers", "N", TEXT, "workers", "threads that serve (one for each CPU)"},
     {"--root", "FOLDER", TEXT, "files[/static]", "serve its files under /static"},
+    {"--proxy", "/PREFIX=LIST", ENTRY, "proxy", "forward to HOST:PORT[,HOST:PORT...]; may repeat"},
     {"--idle-timeout", "SECONDS", SECONDS, "timeouts.idle", "the wait between requests (60)"},
     {"--header-timeout", "SECONDS", SECONDS, "timeouts.header", "a request's whole head (10)"},
     {"--body-timeout", "SECONDS", SECONDS, "timeouts.body", "each KiB of its body (30)"},
@@ -45,6 +46,19 @@ static void set(weft_config *config, const struct flag *flag, const char *path, 
         errx(2, "%s", error.message);
 }
 
+/* "KEY=VALUE" sets one entry of a map. */
+static void set_entry(weft_config *config, const struct flag *flag, const char *entry)
+{
+    const char *equals = strchr(entry, '=');
+    if (!equals || equals == entry)
+        errx(2, "%s: expected %s, not \"%s\"; try --help", flag->name, flag->argument, entry);
+    char *path;
+    if (asprintf(&path, "%s[%.*s]", flag->setting, (int)(equals - entry), entry) < 0)
+        err(1, "cannot start");
+    set(config, flag, path, equals + 1);
+    free(path);
+}
+
 static void apply(weft_config *config, struct command *command, const struct flag *flag)
 {
     char duration[64];
@@ -60,6 +74,9 @@ static void apply(weft_config *config, struct command *command, const struct fla
     case SECONDS: /* or a duration with a unit of its own */
         snprintf(duration, sizeof duration, "%.60ss", optarg);
         set(config, flag, flag->setting, optarg[strspn(optarg, "0123456789.")] ? optarg : duration);
+        break;
+    case ENTRY:
+        set_entry(config, flag, optarg);
         break;
     case SWITCH:
         set(config, flag, flag->setting, "true");

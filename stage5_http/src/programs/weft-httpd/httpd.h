@@ -9,6 +9,10 @@ struct file_root {
     const char *prefix, *folder;
 };
 
+struct gateway {
+    const char *prefix, *upstreams;
+};
+
 struct limits {
     int64_t request_line, header_bytes, header_fields, body;
 };
@@ -24,6 +28,7 @@ struct settings {
     struct limits limits;
     struct timeouts timeouts;
     WEFT_ITEMS(struct file_root) files;
+    WEFT_ITEMS(struct gateway) proxy;
     struct weft_log_settings log;
 };
 
@@ -49,6 +54,12 @@ struct command read_flags(weft_config *config, int argc, char **argv);
 
 /* routes.c */
 void add_demo_routes(weft_http_router *router);
+
+/* front_page.c and chat.c */
+weft_http_handler front_page, echo_messages, join_chat;
+
+/* gateway.c. Refuses the settings if it fails. */
+int add_gateways(weft_http_router *router, struct settings *settings);
 
 /* status.c and metrics.c. The routes work between status_start and status_stop. */
 void add_status_routes(weft_http_router *router, struct httpd *httpd);

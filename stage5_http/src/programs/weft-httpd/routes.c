@@ -59,6 +59,9 @@ static int stream_lines(weft_http_request *request, void *arg)
 
 void add_demo_routes(weft_http_router *router)
 {
+    weft_http_route(router, "GET /", front_page, NULL);
+    weft_http_route(router, "GET /chat", join_chat, NULL);
+    weft_http_route(router, "GET /ws", echo_messages, NULL);
     weft_http_route(router, "GET /hello", hello, NULL);
     weft_http_route(router, "POST /echo", echo, NULL);
     weft_http_route(router, "PUT /echo", echo, NULL);

@@ -51,6 +51,9 @@ static const struct weft_setting table[] = {
     WEFT_SETTING(struct settings, timeouts, WEFT_CONFIG_GROUP, .members = timeouts_table),
     WEFT_SETTING_MAP(struct settings, files, WEFT_CONFIG_STRING,
                      .about = "Static files: a path prefix, and the folder to serve under it."),
+    WEFT_SETTING_MAP(struct settings, proxy, WEFT_CONFIG_STRING,
+                     .about =
+                         "Gateways: a path prefix, and HOST:PORT[,HOST:PORT...] to forward to."),
     WEFT_SETTING(struct settings, log, WEFT_CONFIG_LOG),
     {0},
 };
@@ -100,7 +103,7 @@ static int prepare(void *next, const void *old, void *arg)
     int result = weft_http_router_error(router)
                      ? weft_config_refuse(next, NULL, "%s", weft_http_router_error(router))
                      : add_files(router, settings);
-    if (result < 0) {
+    if (result < 0 || add_gateways(router, settings) < 0) {
         weft_http_router_destroy(router);
         return -1;
     }
