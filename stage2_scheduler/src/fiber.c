@@ -143,7 +143,7 @@ int weft_join(weft_fiber *fiber)
             panic("a fiber cannot join itself");
         struct waiter waiter;
         weft_fiber *_Atomic awaited = fiber;
-        note_event(EVENT_BLOCK, self, &awaited);
+        self->blocker = &awaited;
         int error = wait_in(&fiber->joiner, &fiber->lock, &waiter, self, "join");
         note_event(EVENT_UNBLOCK, self, NULL);
         if (error)

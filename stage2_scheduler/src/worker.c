@@ -67,6 +67,8 @@ static void put_away(struct worker *self, weft_fiber *fiber)
         int error = runtime.backend->arm(self, fiber);
         if (error)
             fiber_wake(fiber, error);
+    } else if (fiber->blocker) {
+        note_event(EVENT_BLOCK, fiber, NULL);
     }
 }
 

@@ -26,4 +26,15 @@ struct weft_stats {
  * Errors: ESRCH (weft_run is not running). */
 int weft_snapshot(struct weft_stats *stats, struct weft_worker_stats *workers, int capacity);
 
+/* Writes the state, wait reason, age and backtrace of every fiber to `fd`, as SIGQUIT does to
+ * standard error. Any thread may call it. That thread blocks until all is written, which takes tens
+ * of milliseconds or more, so a server should call it through weft_offload.
+ * Errors: ESRCH (weft_run is not running), EBADF, EIO (not all was written), and those of fork. */
+int weft_dump(int fd);
+
+/* The most stack that a fiber has used, in bytes, rounded up to whole pages. It can be asked until
+ * the fiber is joined. Stacks are reused, so it may count an earlier fiber's use too, unless the
+ * environment has WEFT_STACK_PEAK=1. */
+size_t weft_stack_peak(const weft_fiber *fiber);
+
 WEFT_API_END

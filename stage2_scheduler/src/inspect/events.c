@@ -1,12 +1,114 @@
-/* Hands the scheduler's events to the tools that are on. */
-#include <time.h>
-#include <weft/internal/event.h>
+/* Reads which tools are on, and hands them the scheduler's events. */
+#include "inspect.h"
 
-unsigned events_wanted;
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+unsigned events_wanted = 1U << EVENT_BEGIN;
+struct settings settings;
+struct activity activities[WEFT_WORKERS_MAX];
+
+static const char *text_setting(const char *name)
+{
+    const char *text = secure_getenv(name);
+    return text && *text ? text : NULL;
+}
+
+/* A wrong value ends the program. To ignore it would give a run that only seems to be watched. */
+static uint64_t number_setting(const char *name, uint64_t unset, uint64_t max)
+{
+    const char *text = text_setting(name);
+    if (!text)
+        return unset;
+    char *end;
+    errno = 0;
+    uint64_t number = strtoull(text, &end, 10);
+    if (!isdigit((unsigned char)*text) || *end || errno || number > max) {
+        fprintf(stderr, "weft: %s must be a whole number from 0 to %" PRIu64 "\n", name, max);
+        exit(2);
+    }
+    return number;
+}
+
+static void begin(void)
+{
+    settings = (struct settings){
+        .reports = number_setting("WEFT_REPORTS", 1, 1),
+        .replay = text_setting("WEFT_SEED"),
+        .seed = number_setting("WEFT_SEED", 0, UINT64_MAX),
+        .stack_peak = number_setting("WEFT_STACK_PEAK", 0, 1),
+        .watchdog_ms = number_setting("WEFT_WATCHDOG_MS", 0, 86400000),
+        .trace = text_setting("WEFT_TRACE"),
+        .deadlock_dot = text_setting("WEFT_DEADLOCK_DOT"),
+    };
+    bool all = settings.replay || settings.stack_peak || settings.watchdog_ms || settings.trace;
+    events_wanted = all ? ~0U : (1U << EVENT_SPAWN) - 1;
+
+    if (settings.replay)
+        replay_begin();
+    if (settings.trace)
+        trace_begin();
+    handlers_install();
+    if (settings.watchdog_ms)
+        monitor_start();
+}
+
+static void end(void)
+{
+    monitor_stop();
+    handlers_remove();
+    trace_save();
+}
+
+static void handle_worker_event(enum event event, struct worker *self)
+{
+    struct activity *activity = &activities[self->index];
+    if (event == EVENT_WORKER_BEGIN) {
+        activity->thread_id = gettid();
+        signal_stack_install();
+    } else if (event == EVENT_WORKER_END) {
+        signal_stack_remove();
+    } else if (event == EVENT_SLEEP || event == EVENT_AWAKE) {
+        activity->naps++;
+        if (event == EVENT_SLEEP && !monitor_started)
+            check_stuck();
+    } else if (event == EVENT_RUN || event == EVENT_STOP) {
+        activity->turns++;
+        if (event == EVENT_RUN && settings.replay)
+            replay_turn(self);
+    } else if (event == EVENT_PICK && settings.replay) {
+        replay_pick(self);
+    }
+}
 
 void handle_event(enum event event, weft_fiber *fiber, void *detail)
 {
-    (void)event, (void)fiber, (void)detail;
+    switch (event) {
+    case EVENT_BEGIN:
+        begin();
+        return;
+    case EVENT_END:
+        end();
+        return;
+    case EVENT_BLOCK:
+        cycle_block(fiber);
+        return;
+    case EVENT_UNBLOCK:
+        cycle_unblock(fiber);
+        return;
+    case EVENT_SPAWN:
+        if (settings.stack_peak)
+            forget_stack_use(fiber);
+        break;
+    case EVENT_WAKE:
+        break;
+    default:
+        handle_worker_event(event, this_worker());
+    }
+    if (settings.trace)
+        trace_event(event, fiber, detail);
 }
 
 int64_t coarse_ms(void)

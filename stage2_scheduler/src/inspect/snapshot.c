@@ -1,12 +1,12 @@
 /* Figures about a run. Nothing is counted while fibers run, so asking costs a walk over them. */
+#include "inspect.h"
+
+#include <sys/mman.h>
 #include <weft/inspect.h>
-#include <weft/internal/worker.h>
 
 /* It reads fields that belong to other threads. A stale value only misplaces one fiber. */
-__attribute__((no_sanitize("thread"))) static void count_fiber(const weft_fiber *fiber,
-                                                               struct weft_stats *stats,
-                                                               struct weft_worker_stats *workers,
-                                                               int capacity)
+static RACY void count_fiber(const weft_fiber *fiber, struct weft_stats *stats,
+                             struct weft_worker_stats *workers, int capacity)
 {
     struct weft_worker_stats elsewhere = {0};
     const struct worker *worker = fiber->worker;
@@ -46,4 +46,31 @@ int weft_snapshot(struct weft_stats *stats, struct weft_worker_stats *workers, i
     spin_unlock(&runtime.lock);
     runtime_release();
     return 0;
+}
+
+/* The kernel gives a stack a page when it is first touched, so the lowest one marks the peak. */
+RACY size_t weft_stack_peak(const weft_fiber *fiber)
+{
+    unsigned char resident[256];
+    size_t page = getpagesize(), pages = fiber->coro.stack.size / page;
+    for (size_t first = 0; first < pages; first += sizeof resident) {
+        size_t count = pages - first < sizeof resident ? pages - first : sizeof resident;
+        if (mincore(fiber->coro.stack.base + first * page, count * page, resident) < 0)
+            break;
+        for (size_t i = 0; i < count; i++)
+            if (resident[i] & 1)
+                return (pages - first - i) * page;
+    }
+    return fiber->coro.stack.size;
+}
+
+/* Drops the pages that the stack's last fiber touched: all those below the first frame. */
+void forget_stack_use(weft_fiber *fiber)
+{
+    size_t page = getpagesize(),
+           unused = (char *)fiber->coro.context.saved - fiber->coro.stack.base;
+#ifndef ASM_SWITCH
+    unused -= 256; /* makecontext writes a few words below the context */
+#endif
+    madvise(fiber->coro.stack.base, unused / page * page, MADV_DONTNEED);
 }

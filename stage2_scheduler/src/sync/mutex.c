@@ -36,7 +36,7 @@ void weft_mutex_lock(weft_mutex *mutex)
     if (mutex->owner) {
         struct waiter waiter;
         weft_scope scope = weft_shield();
-        note_event(EVENT_BLOCK, self, &mutex->owner);
+        self->blocker = &mutex->owner;
         wait_in(&mutex->waiters, &mutex->lock, &waiter, self, "mutex");
         note_event(EVENT_UNBLOCK, self, NULL);
         weft_scope_end(scope);

@@ -81,7 +81,7 @@ static int acquire(weft_rwlock *rwlock, weft_fiber *self, bool write)
         return 0;
     }
     struct request request = {.write = write};
-    note_event(EVENT_BLOCK, self, &rwlock->writer);
+    self->blocker = &rwlock->writer;
     error = wait_in(&rwlock->waiters, &rwlock->lock, &request.waiter, self,
                     write ? "write lock" : "read lock");
     note_event(EVENT_UNBLOCK, self, NULL);

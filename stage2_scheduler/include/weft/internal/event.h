@@ -12,7 +12,7 @@ enum event {
     EVENT_WORKER_END,
     EVENT_SLEEP, /* a worker has nothing to do */
     EVENT_AWAKE,
-    EVENT_BLOCK, /* a fiber will wait for another, to which `detail` keeps a pointer */
+    EVENT_BLOCK, /* a fiber with a blocker has parked, and has no deadline */
     EVENT_UNBLOCK,
 
     /* These are on only while a tool needs them. */

@@ -65,8 +65,9 @@ struct weft_fiber {
 
     /* For the diagnostics. */
     void *spawn_site;
-    int64_t born;                         /* by coarse_ms */
-    weft_fiber *_Atomic *_Atomic blocker; /* see src/inspect/cycle.c */
+    int64_t born;                 /* by coarse_ms */
+    weft_fiber *_Atomic *blocker; /* in a join or lock: points to whom it waits for */
+    bool blocked;                 /* see src/inspect/cycle.c */
 };
 
 /* The calling fiber. Stops the program if `call` was made outside one. */
