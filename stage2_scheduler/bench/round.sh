@@ -1,0 +1,11 @@
+#!/bin/sh
+# One round of this stage's part of `make bench`.
+set -eu
+. common/bench/lib.sh
+
+on_first_core "$BUILD/stage2/bench/scheduler"
+if go_peer go-scheduler stage2_scheduler/bench/peers/scheduler.go; then
+    on_first_core "$SCRATCH/go-scheduler"
+fi
+"$BUILD/stage2/bench/scaling"
+[ "$ROUND" != 1 ] || "$BUILD/stage2/bench/million" # it gives the same figure every time

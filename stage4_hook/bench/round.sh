@@ -1,0 +1,6 @@
+#!/bin/sh
+# One round of this stage's part of `make bench`.
+set -eu
+. common/bench/lib.sh
+
+on_first_core "$BUILD/stage4/bench/echo"
