@@ -39,7 +39,7 @@ static void measure(void *arg)
             set(timers[pending]);
         }
         char name[64];
-        snprintf(name, sizeof name, "timer/set+cancel/%d-pending", pending);
+        snprintf(name, sizeof name, goal == 1000 ? "timer/weft" : "timer/weft-%d-pending", pending);
         bench_time(name, set_and_cancel, 200000);
     }
     for (int i = 0; i <= MOST; i++)
