@@ -11,7 +11,7 @@ caller of the thread's newest frame is the place where that fiber stopped.
 from typing import Any, Dict, Iterator, List, Optional
 
 import gdb
-import gdb.unwinder
+from gdb.unwinder import Unwinder, register_unwinder  # type: ignore[attr-defined]
 
 Registers = Dict[str, int]
 
@@ -24,6 +24,8 @@ def fibers() -> Iterator[gdb.Value]:
     offset = int(gdb.parse_and_eval("&((struct weft_fiber *)0)->all"))
     link = head["next"]
     while int(link) not in (0, int(head)):
+        if int(link["next"]) == 0:
+            raise gdb.GdbError("fiber stacks are missing from this core: gcore stops at their guards")
         yield gdb.Value(int(link) - offset).cast(pointer)
         link = link["next"]
 
@@ -62,7 +64,7 @@ class FrameId:
         self.sp, self.pc = sp, pc
 
 
-class Graft(gdb.unwinder.Unwinder):
+class Graft(Unwinder):  # type: ignore[misc]
     registers: Optional[Registers] = None
 
     def __call__(self, frame: Any) -> Any:
@@ -86,7 +88,7 @@ def run_on_stack(coro: gdb.Value, command: str) -> None:
         frame, thread_frames = gdb.newest_frame(), 1
         while frame.type() == gdb.INLINE_FRAME:
             frame, thread_frames = frame.older() or frame, thread_frames + 1
-        gdb.execute(f"frame {thread_frames}", to_string=True)
+        (frame.older() or frame).select()
         output = gdb.execute(command, to_string=True) or ""
         if command.split()[0] in ("bt", "backtrace", "where"):
             output = output[max(output.find(f"#{thread_frames} "), 0) :]
@@ -140,6 +142,6 @@ class Fiber(gdb.Command):
             run_on_stack(coro, command)
 
 
-gdb.unwinder.register_unwinder(None, GRAFT, replace=True)
+register_unwinder(None, GRAFT, replace=True)
 InfoFibers("info fibers", gdb.COMMAND_STATUS)
 Fiber("fiber", gdb.COMMAND_STACK)
