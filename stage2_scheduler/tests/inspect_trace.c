@@ -63,8 +63,14 @@ static void exit_midway(void)
     exit(0);
 }
 
+static void skip_leak_check(void)
+{
+    _exit(0);
+}
+
 static void trace_an_exit(void)
 {
+    atexit(skip_leak_check); /* from a fiber, LeakSanitizer cannot see the thread's own stack */
     trace(1, exit_midway);
 }
 

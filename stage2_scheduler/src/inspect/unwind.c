@@ -10,7 +10,10 @@
 #include <string.h>
 #include <ucontext.h>
 
-enum { FRAMES_MAX = 64 };
+enum {
+    FRAMES_MAX = 64,
+    UNWIND_SIGNAL = SIGFPE, /* TSan delays most others, and Valgrind cannot take SIGSYS */
+};
 
 /* Where a ucontext_t keeps each register, and where the assembly switch does, in words. */
 #if defined(__x86_64__)
@@ -54,7 +57,7 @@ static sigjmp_buf done;
 static void on_signal(int number, siginfo_t *info, void *ucontext)
 {
     (void)info;
-    if (number == SIGUSR1) {
+    if (number == UNWIND_SIGNAL) {
         mcontext_t *machine = &((ucontext_t *)ucontext)->uc_mcontext;
         EACH_REGISTER(STORE)
         backtrace(frames, FRAMES_MAX);
@@ -64,7 +67,7 @@ static void on_signal(int number, siginfo_t *info, void *ucontext)
 
 static void find_frames(void)
 {
-    static const int numbers[] = {SIGUSR1, SIGSEGV, SIGBUS, SIGABRT};
+    static const int numbers[] = {UNWIND_SIGNAL, SIGSEGV, SIGBUS, SIGABRT};
     memset(frames, 0, sizeof frames);
     if (sigsetjmp(done, true))
         return;
@@ -76,7 +79,7 @@ static void find_frames(void)
         sigaddset(&wanted, numbers[i]);
     }
     sigprocmask(SIG_UNBLOCK, &wanted, NULL);
-    kill(getpid(), SIGUSR1);
+    kill(getpid(), UNWIND_SIGNAL);
 }
 
 /* Leaves out the frames that lie under every fiber, and those of the report itself. */
