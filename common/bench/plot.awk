@@ -44,7 +44,7 @@ END {
         }
     }
     printf "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d' ", 2 * COLUMN + 16,
-        bottom[bottom[1] > bottom[0]] - ROW
+        bottom[(bottom[1] > bottom[0])] - ROW
     print "font-family='Helvetica, Arial, sans-serif' font-size='12'>"
     printf "<rect width='100%%' height='100%%' fill='white'/>\n%s</svg>\n", body
 }

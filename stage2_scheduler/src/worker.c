@@ -10,7 +10,7 @@ void worker_bind(struct worker *worker)
     bound_worker = worker;
 }
 
-/* These two are never inlined. A caller would keep the thread-local's address across a switch,
+/* These three are never inlined. A caller would keep the thread-local's address across a switch,
  * after which it may be another thread's. */
 __attribute__((noinline)) struct worker *this_worker(void)
 {
@@ -22,12 +22,11 @@ __attribute__((noinline)) weft_fiber *weft_self(void)
     return bound_worker ? bound_worker->running : NULL;
 }
 
-weft_fiber *fiber_self(const char *call)
+__attribute__((noinline)) weft_fiber *fiber_self(const char *call)
 {
-    weft_fiber *self = weft_self();
-    if (!self)
+    if (!bound_worker || !bound_worker->running)
         panic("%s must be called on a fiber, inside weft_run", call);
-    return self;
+    return bound_worker->running;
 }
 
 int weft_worker_index(void)

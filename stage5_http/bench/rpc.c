@@ -55,7 +55,7 @@ static void run(void *arg)
     client = weft_rpc_client_create(&(const char *){weft_address_format(&bound, text)}, 1, NULL);
     must(client != NULL);
     for (int callers = 1; callers <= 64; callers *= 8) {
-        snprintf(text, sizeof text, "rpc/workers=%d/callers=%d", weft_worker_count(), callers);
+        snprintf(text, sizeof text, "rpc/weft-%d-workers-%d-callers", weft_worker_count(), callers);
         bench_sample(text, "calls/s", sample, &callers);
     }
     weft_rpc_client_destroy(client);
