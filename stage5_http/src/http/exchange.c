@@ -4,9 +4,9 @@
 
 #include <netdb.h>
 #include <stdlib.h>
+#include <weft/deadline.h>
 #include <weft/internal/errors.h>
 #include <weft/log.h>
-#include <weft/scope.h>
 
 WEFT_LOGGER(logger, "http");
 
@@ -77,8 +77,11 @@ static enum weft_tcp_next answer(weft_http_request *request)
 
     if (!run_handler(request)) /* only a reset shows a cut in a body that has no other end */
         return request->framing == BY_CLOSE ? WEFT_TCP_RESET : WEFT_TCP_LINGER;
-    if (request->events)
-        weft_shield(); /* a shutdown has cancelled the fiber, and the end must still leave */
+    if (request->events && weft_check() < 0) {
+        /* A shutdown has cancelled the fiber. The end must still leave, but not hold it up. */
+        weft_shield();
+        weft_timeout(WEFT_SECOND);
+    }
     if (!request->close_after && !request->events && request_skip_body(request))
         return WEFT_TCP_AGAIN;
 

@@ -121,13 +121,17 @@ static int write_head(weft_http_request *request, const char *type, int64_t leng
     return errno_result(stream->output_error);
 }
 
-int weft_http_begin(weft_http_request *request, int status, const char *type, int64_t length)
+static int check_start(const weft_http_request *request, int status, const char *type,
+                       int64_t length)
 {
     if (status < 200 || status > 599 || length < WEFT_HTTP_UNKNOWN_LENGTH ||
         (type && !http_is_value(type)))
         return errno_result(EINVAL);
-    if (request->status)
-        return errno_result(EALREADY);
+    return errno_result(request->status ? EALREADY : 0);
+}
+
+static int start_response(weft_http_request *request, int status, const char *type, int64_t length)
+{
     if (type && request->fields)
         remove_fields(request, "Content-Type");
 
@@ -147,6 +151,15 @@ int weft_http_begin(weft_http_request *request, int status, const char *type, in
                             weft_http_stopping(request) ||
                             (!request->duplex && !request_can_skip_body(request));
     return write_head(request, type, length);
+}
+
+int weft_http_begin(weft_http_request *request, int status, const char *type, int64_t length)
+{
+    /* The handler may go on to read the body, and after the head it is too late to ask for it. */
+    if (check_start(request, status, type, length) < 0 ||
+        (status < 300 && request_send_continue(request) < 0))
+        return -1;
+    return start_response(request, status, type, length);
 }
 
 /* Books `size` bytes of content. Returns 1 to send them, 0 to drop them, or -1. */
@@ -203,7 +216,8 @@ bool response_finish(weft_http_request *request)
 int weft_http_respond(weft_http_request *request, int status, const char *type, const void *content,
                       size_t size)
 {
-    if (weft_http_begin(request, status, type, (int64_t)size) < 0)
+    if (check_start(request, status, type, (int64_t)size) < 0 ||
+        start_response(request, status, type, (int64_t)size) < 0)
         return -1;
     return weft_http_write(request, content, size);
 }
@@ -211,14 +225,20 @@ int weft_http_respond(weft_http_request *request, int status, const char *type, 
 /* Sends formatted text: as a whole response, or if `status` is 0 as more content. */
 static int send_formatted(weft_http_request *request, int status, const char *format, va_list args)
 {
-    char *text;
-    int length = vasprintf(&text, format, args);
+    char small[256], *text = small;
+    va_list again;
+    va_copy(again, args);
+    int length = vsnprintf(small, sizeof small, format, args);
+    if (length >= (int)sizeof small)
+        length = vasprintf(&text, format, again);
+    va_end(again);
     if (length < 0)
         return -1;
     int result = status
                      ? weft_http_respond(request, status, "text/plain; charset=utf-8", text, length)
                      : weft_http_write(request, text, length);
-    free(text);
+    if (text != small)
+        free(text);
     return result;
 }
 

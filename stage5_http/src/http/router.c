@@ -281,10 +281,14 @@ static bool is_below(const char *path, const char *prefix)
 int weft_http_next(weft_http_request *request)
 {
     const struct table *middleware = &request->router->middleware;
-    while (request->next_middleware < middleware->count) {
-        const struct route *step = &middleware->items[request->next_middleware++];
-        if (is_below(request->path, step->pattern))
-            return step->handler(request, step->arg);
+    for (size_t first = request->next_middleware, i = first; i < middleware->count; i++) {
+        const struct route *step = &middleware->items[i];
+        if (is_below(request->path, step->pattern)) {
+            request->next_middleware = i + 1;
+            int result = step->handler(request, step->arg);
+            request->next_middleware = first; /* or a second try would get round this step */
+            return result;
+        }
     }
     const struct route *route = request->route;
     return route ? route->handler(request, route->arg) : answer_without_route(request);

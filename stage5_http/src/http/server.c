@@ -50,15 +50,23 @@ static void count(_Atomic uint64_t *counter)
     atomic_store_explicit(counter, *counter + 1, memory_order_relaxed);
 }
 
-/* Whether a request has begun to arrive. Some clients send an empty line after a body. */
-static bool request_has_begun(weft_stream *stream)
+/* A new client has no reason to be silent, so it gets no longer than a head may take. */
+static void await_first_request(weft_http_server *server, weft_tcp_connection *connection)
 {
-    size_t size, blank = 0;
-    const char *data = weft_stream_peek(stream, &size);
-    while (blank < size && (data[blank] == '\r' || data[blank] == '\n'))
-        blank++;
-    weft_stream_consume(stream, blank);
-    return blank < size;
+    struct setup *setup = acquire(server);
+    weft_time idle = setup->options.idle_timeout, header = setup->options.header_timeout;
+    weft_tcp_set_idle_timeout(connection, header < idle ? header : idle);
+    release(setup);
+}
+
+/* Some clients send an empty line after a body, which must not start the next head's clock. Any
+ * other empty line does, or a trickle of them would hold the connection for ever. */
+static void drop_stray_line(weft_stream *stream)
+{
+    size_t size;
+    const char *rest = weft_stream_peek(stream, &size);
+    if (size == 2 && memcmp(rest, "\r\n", 2) == 0)
+        weft_stream_consume(stream, 2);
 }
 
 /* Answers the requests that have come, in order. Their responses gather in the stream, and leave
@@ -68,19 +76,21 @@ static enum weft_tcp_next keep_alive_loop(weft_tcp_connection *connection, weft_
 {
     weft_http_server *server = arg;
     struct counters *counters = &server->counters[weft_worker_index()];
+    if (stream_buffered(stream) == 0)
+        await_first_request(server, connection);
+
     enum weft_tcp_next next = WEFT_TCP_AGAIN;
-    do {
+    while (next == WEFT_TCP_AGAIN && stream_buffered(stream) > 0) {
         struct setup *setup = acquire(server);
         weft_tcp_set_idle_timeout(connection, setup->options.idle_timeout);
         weft_stream_set_send_timeout(stream, setup->options.send_timeout);
-        if (request_has_begun(stream)) {
-            int status;
-            count(&counters->requests);
-            next = serve_request(connection, stream, setup->router, &setup->options, &status);
-            count(&counters->responses[status / 100]);
-        }
+        int status;
+        count(&counters->requests);
+        next = serve_request(connection, stream, setup->router, &setup->options, &status);
+        count(&counters->responses[status / 100]);
         release(setup);
-    } while (next == WEFT_TCP_AGAIN && stream_buffered(stream) > 0);
+        drop_stray_line(stream);
+    }
     return next;
 }
 
