@@ -1,0 +1,10 @@
+/* Any input is parsed or refused as a response, and in the same way however it is split. */
+#include "../support/split.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    const char *method = size % 8 == 0 ? "HEAD" : "GET";
+    if (size > 0 && !same_however_split((const char *)data, size, data[size - 1] % size, method))
+        abort();
+    return 0;
+}

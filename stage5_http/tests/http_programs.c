@@ -1,0 +1,71 @@
+/* weft-httpd's routes and the lesson's examples, run as a user runs them. */
+#include <signal.h>
+#include <talk.h>
+
+static int send_request(const struct server *server, const char *request)
+{
+    int fd = tcp_connect(server->port);
+    ck_assert_int_eq(write(fd, request, strlen(request)), strlen(request));
+    return fd;
+}
+
+static const char *read_response(int fd)
+{
+    static char text[4096];
+    FILE *in = fdopen(fd, "r");
+    text[fread(text, 1, sizeof text - 1, in)] = '\0';
+    fclose(in);
+    return text;
+}
+
+static const char *get(const struct server *server, const char *target)
+{
+    char request[128];
+    snprintf(request, sizeof request, "GET %s HTTP/1.0\r\n\r\n", target);
+    return read_response(send_request(server, request));
+}
+
+TEST(the_raw_responder_answers)
+{
+    struct server server = server_start("$TEST_BUILD/stage5/raw_responder 0");
+    assert_response(get(&server, "/hello"), 200, "Hello, World!\n");
+    assert_response(get(&server, "/other"), 404, NULL);
+    server_stop(&server, SIGTERM);
+}
+
+TEST(the_hello_example_answers_and_stops_on_sigint)
+{
+    struct server server = server_start("$TEST_BUILD/stage5/hello 127.0.0.1:0");
+    assert_response(get(&server, "/?name=Ada+L"), 200, "Hello, Ada L!\n");
+    struct outcome second = run_command("$TEST_BUILD/stage5/hello 127.0.0.1:%d", server.port);
+    ck_assert_int_eq(second.status, 1);
+    assert_contains(second.output, "in use");
+    ck_assert_int_eq(server_stop(&server, SIGINT).status, 0);
+}
+
+TEST(httpd_serves_its_routes)
+{
+    struct server server =
+        server_start("$TEST_BUILD/bin/weft-httpd --listen 127.0.0.1:0 --root stage5_http");
+    assert_response(get(&server, "/hello"), 200, "Hello, World!");
+    assert_response(get(&server, "/stream?n=2"), 200, "chunk 0\nchunk 1\n");
+    assert_response(get(&server, "/sleep?ms=-1"), 400, NULL);
+    assert_contains(get(&server, "/static/examples/hello.c"), "weft_http_main");
+    int fd = send_request(&server, "PUT /echo HTTP/1.0\r\nContent-Length: 2\r\n\r\nab");
+    assert_response(read_response(fd), 200, "ab");
+    ck_assert_int_eq(server_stop(&server, SIGTERM).status, 0);
+}
+
+/* One after another, the sleeps would outlast the test's time limit. */
+TEST(httpd_sleeps_side_by_side_on_one_worker_and_finishes_after_sigterm)
+{
+    struct server server =
+        server_start("$TEST_BUILD/bin/weft-httpd --listen 127.0.0.1:0 --workers 1");
+    int sleepers[200];
+    for (int i = 0; i < COUNT(sleepers); i++)
+        sleepers[i] = send_request(&server, "GET /sleep?ms=300 HTTP/1.0\r\n\r\n");
+    assert_response(get(&server, "/hello"), 200, NULL);
+    ck_assert_int_eq(server_stop(&server, SIGTERM).status, 0);
+    for (int i = 0; i < COUNT(sleepers); i++)
+        assert_response(read_response(sleepers[i]), 200, NULL);
+}
