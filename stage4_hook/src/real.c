@@ -13,7 +13,9 @@ void *next_definition(const char *name)
 void *real_function(void *_Atomic *known, const char *name)
 {
     void *function = atomic_load_explicit(known, memory_order_relaxed);
-    if (!function && !(*known = function = next_definition(name)))
+    if (!function)
+        *known = function = next_definition(name);
+    if (!function)
         panic("cannot find libc's %s; libc must be a shared library, linked after Weft", name);
     return function;
 }

@@ -115,7 +115,7 @@ HOOK(int, getaddrinfo, const char *host, const char *service, const struct addri
         lookup->found = NULL;
     }
     let_go(lookup);
-    return result;
+    return result; /* NOLINT(clang-analyzer-unix.Malloc): it cannot count users */
 }
 
 HOOK(int, getnameinfo, const struct sockaddr *address, socklen_t size, char *host,
@@ -137,9 +137,9 @@ HOOK(int, getnameinfo, const struct sockaddr *address, socklen_t size, char *hos
     int result = !lookup->host || !lookup->service ? EAI_MEMORY : look_up(&call, lookup);
     if (result == 0) {
         memccpy(host, lookup->host, '\0', host_size);
-        if (lookup->service_size > 0)
+        if (service)
             memccpy(service, lookup->service, '\0', service_size);
     }
     let_go(lookup);
-    return result;
+    return result; /* NOLINT(clang-analyzer-unix.Malloc): it cannot count users */
 }

@@ -77,14 +77,22 @@ static void wake_first(void)
         fiber_wake(waiting, EINTR);
 }
 
+/* A fault concerns only the fiber that is running. So does the SIGURG with which the scheduler's
+ * diagnostics ask a worker what it is doing. `info` may be NULL. */
+static bool is_for_running_fiber(int number, const siginfo_t *info)
+{
+    if (number == SIGURG)
+        return info && info->si_code != SI_KERNEL && info->si_pid == getpid();
+    return number == SIGPIPE || number == SIGSEGV || number == SIGBUS;
+}
+
 /* Returns whether this handler has interrupted another. */
-static bool enter_handler(int number)
+static bool enter_handler(int number, const siginfo_t *info)
 {
     bool nested = handling;
     handling = true;
-    /* These are caused by the fiber that is running, and concern it alone. */
-    bool own_fault = number == SIGPIPE || number == SIGSEGV || number == SIGBUS;
-    if (!own_fault && weft_worker_index() == 0 && runtime.process == getpid()) {
+    if (!is_for_running_fiber(number, info) && weft_worker_index() == 0 &&
+        runtime.process == getpid()) {
         int saved = errno;
         noted |= UINT64_C(1) << (number - 1);
         if (waiting)
@@ -96,14 +104,14 @@ static bool enter_handler(int number)
 
 static void run_plain(int number)
 {
-    bool nested = enter_handler(number);
+    bool nested = enter_handler(number, NULL);
     plain_handlers[number](number);
     handling = nested;
 }
 
 static void run_with_info(int number, siginfo_t *info, void *context)
 {
-    bool nested = enter_handler(number);
+    bool nested = enter_handler(number, info);
     info_handlers[number](number, info, context);
     handling = nested;
 }
