@@ -96,3 +96,18 @@ void stack_release(struct stack stack)
     if (!keep)
         give_back(stack);
 }
+
+void stack_pool_trim(void)
+{
+    for (size_t size = WEFT_STACK_MIN; size <= WEFT_STACK_MAX; size *= 2) {
+        for (int i = 0; i < WARM_STACKS; i++) {
+            struct pool *pool = lock_pool(size);
+            struct stack stack =
+                pool->warm_count ? pool->warm[--pool->warm_count] : (struct stack){0};
+            spin_unlock(&pool->lock);
+            if (!stack.base)
+                break;
+            give_back(stack);
+        }
+    }
+}

@@ -75,6 +75,10 @@ TEST(pool_gives_a_burst_back)
     }
     ck_assert_int_le(resident, 256);
     ck_assert_int_le(mapped, 256 + 64);
+
+    stack_pool_trim();
+    for (int i = 0; i < COUNT(stacks); i++)
+        assert_fails(mincore(stacks[i].base, 1, &(unsigned char){0}), ENOMEM);
 }
 
 TEST(allocation_fails_cleanly_and_recovers)

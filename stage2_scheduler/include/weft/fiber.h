@@ -43,7 +43,8 @@ weft_fiber *weft_spawn(void (*fn)(void *), void *arg);
 weft_fiber *weft_spawn_with(void (*fn)(void *), void *arg, const struct weft_fiber_options *);
 
 /* Waits for a fiber to end, and frees it. If the wait fails, the fiber must still be joined or
- * detached. A fiber that has ended can be joined from any thread, also after weft_run. */
+ * detached. Joining a fiber that has ended is no wait: it cannot fail, and any thread may do it,
+ * also after weft_run. */
 int weft_join(weft_fiber *fiber);
 
 /* Lets a fiber free itself when it ends. Any thread may call it. Returns 0. */

@@ -89,19 +89,19 @@ static const char *segment_end(const char *at)
 /* Whether the whole of `path` fits `pattern`. Both begin with a slash. */
 static bool route_matches(const char *pattern, const char *path)
 {
-    while (*pattern && *path) {
-        const char *pattern_end = segment_end(pattern), *path_end = segment_end(path);
-        size_t size = path_end - path;
-        if (pattern[1] == '*')
+    while (*pattern && *pattern == *path) {
+        bool at_slash = *pattern == '/';
+        if (at_slash && pattern[1] == '*')
             return true;
-        if (pattern[1] == ':') {
-            if (size == 1) /* only the slash */
+        if (at_slash && pattern[1] == ':') {
+            if (path[1] == '/' || path[1] == '\0') /* a parameter cannot be empty */
                 return false;
-        } else if (size != (size_t)(pattern_end - pattern) || memcmp(pattern, path, size) != 0) {
-            return false;
+            pattern = segment_end(pattern);
+            path = segment_end(path);
+        } else {
+            pattern++;
+            path++;
         }
-        pattern = pattern_end;
-        path = path_end;
     }
     return !*pattern && !*path;
 }

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <weft/deadline.h>
 #include <weft/internal/errors.h>
+#include <weft/internal/stack.h>
 
 #define DOZE_AFTER WEFT_SECOND
 #define LINGER_SILENCE WEFT_SECOND
@@ -100,6 +101,8 @@ static enum idle_end wait_for_input(weft_tcp_connection *connection, weft_stream
     if (weft_when_ready(connection->io, POLLIN, deadline, end_doze, connection) < 0)
         return OVER;
     add(&connection->shard->dozing, 1);
+    if (connection->shard->dozing == connection->shard->open)
+        stack_pool_trim(); /* a second with nothing to do: the warm stacks can go too */
     return DOZING;
 }
 

@@ -16,3 +16,6 @@ struct stack {
 /* Fills in a stack of at least `size` bytes. Errors: EINVAL (over the maximum), ENOMEM. */
 int stack_allocate(struct stack *stack, size_t size);
 void stack_release(struct stack stack);
+
+/* Gives the kernel the memory of every released stack. For a caller that knows a lull has come. */
+void stack_pool_trim(void);
