@@ -116,7 +116,7 @@ FIBER_TEST(another_fibers_signals_leave_the_first_asleep, 1)
 static void note_turn(void *unused)
 {
     (void)unused;
-    mark_step('o');
+    signals_seen = 10 * signals_seen + 2;
 }
 
 static void sleep_in_handler(int number)
@@ -125,7 +125,7 @@ static void sleep_in_handler(int number)
     for (int i = 0; i < 200; i++) /* more than a fiber's budget */
         poll(NULL, 0, 0);
     usleep(1000);
-    mark_step('h');
+    signals_seen = 10 * signals_seen + 1;
 }
 
 FIBER_TEST(handler_neither_parks_nor_yields, 1)
@@ -134,7 +134,7 @@ FIBER_TEST(handler_neither_parks_nor_yields, 1)
     weft_fiber *other = spawn(note_turn, NULL);
     raise(SIGUSR1);
     usleep(1);
-    ck_assert_str_eq(marked_steps(), "ho");
+    ck_assert_int_eq(signals_seen, 12); /* the handler, and then the other fiber */
     join(other);
 }
 

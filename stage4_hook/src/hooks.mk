@@ -1,0 +1,3 @@
+# ThreadSanitizer calls sigaction while it starts, before it can run code that it has instrumented,
+# and the handlers that it installs get signals while it is itself at work.
+$(patsubst %,$(BUILD)/obj/stage4_hook/src/%.o,real signal): private override CFLAGS += -fno-sanitize=thread
