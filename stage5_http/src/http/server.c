@@ -37,12 +37,16 @@ static struct setup *acquire(weft_http_server *server)
     return setup;
 }
 
+static void setup_destroy(struct setup *setup)
+{
+    weft_http_router_destroy(setup->router);
+    free(setup);
+}
+
 static void release(struct setup *setup)
 {
-    if (--setup->users == 0) {
-        weft_http_router_destroy(setup->router);
-        free(setup);
-    }
+    if (--setup->users == 0)
+        setup_destroy(setup);
 }
 
 static void count(_Atomic uint64_t *counter)
@@ -143,7 +147,7 @@ weft_http_server *weft_http_server_create(weft_http_router *router,
     }
     int error = errno_get();
     free(server);
-    release(setup);
+    setup_destroy(setup);
     errno_set(error);
     return NULL;
 }
