@@ -2,15 +2,7 @@
  * takes nothing. */
 #include "../../src/rpc/frame.h"
 
-#include <string.h>
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
-static void require(bool ok)
-{
-    if (!ok)
-        abort();
-}
+#include "fuzz.h"
 
 static bool same(const void *a, size_t a_size, const void *b, size_t b_size)
 {

@@ -2,13 +2,7 @@
  * buffer is as small as its function allows, so that ASan sees a byte too many. */
 #include "../../src/http/url.h"
 
-#include <stdlib.h>
-
-static void require(bool condition)
-{
-    if (!condition)
-        abort();
-}
+#include "fuzz.h"
 
 static void check_path(struct span path)
 {
