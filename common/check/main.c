@@ -5,8 +5,10 @@
 #include <ftw.h>
 #include <libgen.h>
 #include <limits.h>
+#include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 enum { MAX_TESTS = 2048 };
 
@@ -18,12 +20,52 @@ static struct test {
 } tests[MAX_TESTS];
 static int test_count;
 
-static char scratch[] = "/tmp/weft-test-XXXXXX";
+static char scratch[40] = "/tmp/weft-test-XXXXXX";
+
+/* The grader sets TEST_GRADING to a scratch folder, where it later reads the children's output. */
+static const char *grading;
+
+/* The process of a test that has not reached its end. */
+static pid_t unfinished;
+
+/* Check takes exit(0) for a pass, and a ucontext whose function returns makes that very call. */
+static void refuse_early_exit(void)
+{
+    if (getpid() == unfinished)
+        ck_abort_msg("the program exited in the middle of the test");
+}
+
+/* Starts a process that has a hung test and its servers dump their fibers before they are killed.
+ * It is a grandchild, so that the test cannot wait for it, and it sleeps without libc's help. */
+static void dump_on_hang(int seconds)
+{
+    signal(SIGQUIT, SIG_DFL);
+    pid_t child = fork();
+    ck_assert_int_ge(child, 0);
+    if (child > 0) {
+        syscall(SYS_wait4, child, NULL, 0, NULL);
+        return;
+    }
+    if (fork() == 0) {
+        signal(SIGQUIT, SIG_IGN);
+        syscall(SYS_nanosleep, &(struct timespec){.tv_sec = seconds}, NULL);
+        fprintf(stderr, "HANG after %d s\n", seconds);
+        kill(0, SIGQUIT);
+        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = 500000000}, NULL);
+        kill(0, SIGKILL);
+    }
+    _exit(0);
+}
 
 static void run_test(int index)
 {
     tcase_fn_start(tests[index].check.name, tests[index].check.file, tests[index].check.line);
+    if (grading)
+        dump_on_hang(tests[index].seconds);
+    unfinished = getpid();
+    atexit(refuse_early_exit);
     tests[index].body();
+    unfinished = 0;
 }
 
 void test_add(const char *name, void (*body)(void), const char *file, int line, int seconds)
@@ -61,7 +103,7 @@ static Suite *chosen_tests(const char *stage, const char *pattern)
         if (fnmatch(pattern, tests[i].check.name, 0) && fnmatch(pattern, tests[i].topic, 0))
             continue;
         TCase *group = tcase_create(tests[i].check.name);
-        tcase_set_timeout(group, tests[i].seconds);
+        tcase_set_timeout(group, tests[i].seconds + (grading ? 2 : 0));
         tcase_add_loop_test(group, &tests[i].check, i, i + 1);
         suite_add_tcase(suite, group);
     }
@@ -85,7 +127,12 @@ int main(int argc, char **argv)
 {
     const char *pattern = argc > 1 ? argv[1] : getenv("TEST");
     char folder[PATH_MAX], stage[NAME_MAX + 1];
-    if (!realpath(argv[0], folder) || !mkdtemp(scratch)) {
+    grading = getenv("TEST_GRADING");
+    if (grading) {
+        snprintf(scratch, sizeof scratch, "%s", grading);
+        setvbuf(stdout, NULL, _IOLBF, 0); /* or a crash would lose what the student printed */
+    }
+    if (!realpath(argv[0], folder) || (!grading && !mkdtemp(scratch))) {
         perror("cannot set up the tests");
         return 1;
     }
@@ -97,6 +144,7 @@ int main(int argc, char **argv)
     srunner_run_all(runner, getenv("CK_VERBOSITY") ? CK_ENV : CK_SILENT);
     int failed = report(runner, stage);
     srunner_free(runner);
-    nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    if (!grading)
+        nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
     return failed != 0;
 }

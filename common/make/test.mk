@@ -10,7 +10,7 @@ ifneq ($(filter-out $(STAGES),$(TESTED)),)
 $(error there is no stage $(STAGE); the stages are $(STAGES))
 endif
 
-ifneq ($(filter test,$(MAKECMDGOALS)),)
+ifneq ($(filter test grade check-labs,$(MAKECMDGOALS)),)
 ifeq ($(filter setup,$(MAKECMDGOALS))$(shell pkg-config --exists check 2>/dev/null && echo found),)
 $(error the tests need the Check library; run `make setup test` to install it)
 endif
@@ -34,12 +34,15 @@ $(foreach n,$(STAGES),$(eval $(call test_rules,$n,$(call stage_dir,$n))))
 
 TEST_PROGRAMS := $(patsubst %,$(BUILD)/stage%/tests,$(TESTED))
 
-.PHONY: setup test test-programs
+.PHONY: setup test test-programs test-suite
 
 setup: ## install Check, which the tests need, if it is missing
 	@common/tools/setup.sh
 
 test-programs: $(TEST_PROGRAMS) $(addprefix stage,$(TESTED))
 
-test: test-programs ## run the tests
+# A handout sets TEST_GOAL, to grade its tasks instead.
+test: $(or $(TEST_GOAL),test-suite) ## run the tests
+
+test-suite: test-programs
 	@common/check/run.sh $(TEST_PROGRAMS)

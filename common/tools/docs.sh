@@ -22,7 +22,7 @@ fail() {
 markdown() {
     script=$1
     shift
-    LC_ALL=C awk -f "$tools/markdown.awk" -f "$tools/$script" "$@"
+    LC_ALL=C awk -f "$tools/markdown.awk" -f "$tools/source.awk" -f "$tools/$script" "$@"
 }
 
 listings() {

@@ -40,25 +40,6 @@ function read_page(page,    line, number, parts) {
     close(page)
 }
 
-# The path from the top folder of `target` as seen from `page`.
-function resolve(page, target,    parts, count, i, path) {
-    if (target == "")
-        return page
-    sub(/[^\/]*$/, "", page)
-    count = split(target ~ /^\// ? target : page target, parts, "/")
-    path = "."
-    for (i = 1; i <= count; i++) {
-        if (parts[i] == "..") {
-            if (!sub(/\/[^\/]*$/, "", path))
-                return ".."
-        } else if (parts[i] != "." && parts[i] != "") {
-            path = path "/" parts[i]
-        }
-    }
-    sub(/^\.\//, "", path)
-    return path
-}
-
 function check(page, number, target,    parts, path) {
     if (target ~ /^[a-z][a-z0-9+.-]*:/)
         return

@@ -49,6 +49,37 @@ TEST(rounding_mode_is_inherited_and_then_private)
     weft_coro_destroy(coro);
 }
 
+/* On x86-64 fegetround reads only the x87 word, and arithmetic on doubles obeys only MXCSR. */
+static __attribute__((noinline)) double third(void)
+{
+    volatile double one = 1, three = 3, result = one / three;
+    return result;
+}
+
+static void divide_twice(void *results)
+{
+    ((double *)results)[0] = third();
+    weft_coro_yield();
+    ((double *)results)[1] = third();
+}
+
+TEST(arithmetic_rounds_in_each_coroutines_own_mode)
+{
+    if (test_is_instrumented())
+        return; /* Valgrind always rounds to nearest */
+    double inside[2];
+    fesetround(FE_UPWARD);
+    weft_coro *coro = weft_coro_create(divide_twice, inside, 0);
+    fesetround(FE_DOWNWARD);
+    double down = third();
+    weft_coro_resume(coro);
+    ck_assert_msg(inside[0] > down, "the coroutine did not start with its creator's mode");
+    ck_assert_msg(third() == down, "the coroutine's mode came back with the yield");
+    weft_coro_resume(coro);
+    ck_assert_msg(inside[1] == inside[0], "the coroutine lost its mode while it was suspended");
+    weft_coro_destroy(coro);
+}
+
 static void count_frames(void *depth)
 {
     void *frames[64];

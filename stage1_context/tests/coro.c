@@ -104,6 +104,24 @@ TEST(suspended_chain_resumes_at_its_innermost)
     weft_coro_destroy(outer);
 }
 
+static void check_outer_after_suspending(void *outer)
+{
+    coro_suspend(*(weft_coro **)outer);
+    ck_assert_msg(weft_coro_state(*(weft_coro **)outer) == WEFT_CORO_WAITING,
+                  "the outer coroutine is not WAITING, so it could be resumed twice");
+}
+
+TEST(chain_is_in_use_once_resumed)
+{
+    weft_coro *outer, *inner = weft_coro_create(check_outer_after_suspending, &outer, 0);
+    outer = weft_coro_create(resume_other, inner, 0);
+    weft_coro_resume(outer);
+    weft_coro_resume(outer);
+    ck_assert_int_eq(weft_coro_state(inner), WEFT_CORO_DONE);
+    weft_coro_destroy(inner);
+    weft_coro_destroy(outer);
+}
+
 static void *resume_here(void *coro)
 {
     weft_coro_resume(coro);

@@ -38,8 +38,8 @@ static void touch_target(void)
 TEST(guard_lies_below_every_stack)
 {
     if (test_is_instrumented())
-        return; /* Valgrind would count the fault as an error */
-    for (int i = 0; i < 3; i++) {
+        return;                    /* Valgrind would count the fault as an error */
+    for (int i = 0; i < 64; i++) { /* a whole slab */
         struct stack stack = allocate(WEFT_STACK_DEFAULT);
         target = stack.base - 1;
         ck_assert_msg(run_function(touch_target).status == 128 + SIGSEGV,

@@ -1,0 +1,61 @@
+# Prints a page as a handout has it: without the listings of exercises and of files that were left
+# out, and with links to such files turned into text. It runs in the handout's top folder.
+#
+# `cuts` is a file with lines of "TASK FILE FUNCTION", and `files` lists what the handout holds.
+# With -v links=1 it prints only where the page's links lead.
+
+function unlink(line,    done, link, target, text) {
+    while (match(line, /!?\[[^]]*\]\([^)]*\)/)) {
+        done = done substr(line, 1, RSTART - 1)
+        target = text = link = substr(line, RSTART, RLENGTH)
+        line = substr(line, RSTART + RLENGTH)
+        gsub(/^[^]]*\]\(|[# )].*/, "", target)
+        gsub(/^!?\[|\].*/, "", text)
+        if (links)
+            print resolve(FILENAME, target)
+        done = done (target ~ /^[a-z]+:/ || resolve(FILENAME, target) in present ? link : text)
+    }
+    return done line
+}
+
+BEGIN {
+    while (!links && (getline < cuts) > 0)
+        exercise[$2, $3] = exercise[$2, "-->"] = 1
+    while (!links && (getline < files) > 0)
+        present[$0] = 1
+}
+
+{ code = in_code($0) }
+
+links {
+    if (!code)
+        unlink($0)
+    next
+}
+
+dropping {
+    dropping = !code || fence != ""
+    next
+}
+
+!code && /^<!-- listing: / && (($3, $4) in exercise || !($3 in present)) {
+    if ($3 in present)
+        print "> You write " ($4 == "-->" ? "part of" : "`" $4 "`, in") " `" $3 "`."
+    else
+        print "> This listing is from `" $3 "`, which is not in this handout."
+    dropping = 1
+    next
+}
+
+# A link's text may run over a line's end.
+!code && held == "" && /\[[^]]*$/ {
+    held = $0 "\n"
+    next
+}
+
+{
+    print code ? held $0 : unlink(held $0)
+    held = ""
+}
+
+END { printf "%s", held }

@@ -1,0 +1,68 @@
+#!/bin/sh
+# Tests handouts, the grader's reports and the autograder, on stage 1's lab.
+set -eu
+. common/tools/tests/expect.sh
+export CFLAGS=-O0
+
+lab="$scratch/my lab" src=stage1_context/src
+
+absent() {
+    ! grep -rqF -- "$1" "$lab" || fail "the handout gives away: $1"
+}
+
+fails_with 'name a stage' make lab DEST="$lab"
+fails_with 'name a new folder' make lab STAGE=1
+succeeds make lab STAGE=1 DEST="$lab"
+absent 'guard_install(slab->memory'
+absent 'coro->caller = self'
+absent 'diff --git'
+absent 'int weft_run('
+
+cp $src/slab.c "$lab/$src"
+fails_with 'already exists' make lab STAGE=1 DEST="$lab"
+succeeds cmp $src/slab.c "$lab/$src/slab.c"
+fails_with 'Score: 20/100' make -C "$lab" test
+printed 'not started'
+succeeds make -C "$lab" grade TASK=2
+fails_with 'has no task 7' make -C "$lab" grade TASK=7
+
+sed 's/^    makecontext(/    for (;;) {}\n&/' $src/switch/ucontext.c >"$lab/$src/switch/ucontext.c"
+echo 'test: two_contexts_keep_to_their_own_stacks | expected | cause' >"$scratch/quick"
+sed -i "/^test:/d; /^cut:/r $scratch/quick" "$lab"/stage1_context/lab/1-*/task.txt
+fails_with 'It hung, and was stopped after 3 s' make -C "$lab" grade TASK=1
+
+succeeds make lab STAGE=2 DEST="$scratch/next" FROM="$lab"
+printed 'coro_main in stage1_context/src/coro.c is not started'
+succeeds cmp "$lab/$src/switch/ucontext.c" "$scratch/next/$src/switch/ucontext.c"
+fails_with 'is not a handout' make lab STAGE=2 DEST="$scratch/never" FROM="$scratch/nothing"
+[ ! -e "$scratch/never" ] || fail 'a refused handout left a folder'
+
+export AUTOGRADER_ROOT="$scratch/autograder"
+submission=$AUTOGRADER_ROOT/submission results=$AUTOGRADER_ROOT/results/results.json
+
+# scores EXPECTED: grades the submission, and then removes it.
+scores() {
+    succeeds "$AUTOGRADER_ROOT/source/run_autograder"
+    succeeds jq -c '[.tests[].score]' "$results"
+    printed_only "$1"
+    succeeds jq -r '.output, .tests[].output' "$results"
+    rm -r "$submission"
+}
+
+succeeds make autograder STAGE=1 BUILD="$AUTOGRADER_ROOT"
+unzip -q "$AUTOGRADER_ROOT/autograder-stage1.zip" -d "$AUTOGRADER_ROOT/source"
+succeeds "$AUTOGRADER_ROOT/source/setup.sh"
+
+copy "$submission/my lab" stage1_context
+echo '#error the tests of a submission must not be used' >"$submission/my lab/stage1_context/tests/coro.c"
+scores '[20,20,30,30]'
+
+copy "$submission" $src/slab.c $src/switch/ucontext.c
+scores '[20,20,0,0]'
+printed 'coro.c: not submitted'
+
+copy "$submission" stage1_context
+printf '#error "quote\\ \t\377"\n' >>"$submission/$src/coro.c"
+scores '[0,0,0,0]'
+printed 'does not compile'
+printed '#error "quote'
