@@ -15,7 +15,8 @@ fi
 sow() {
     local seed count=0
     while IFS= read -r seed; do
-        printf '%b' "$seed" >"$2/seed$((++count))"
+        count=$((count + 1))
+        printf '%b' "$seed" >"$2/seed$count"
     done <"$1"
 }
 
