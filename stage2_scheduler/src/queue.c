@@ -72,32 +72,37 @@ weft_fiber *queue_pop(struct worker *self)
     return fiber_at(link ? link : list_pop(&self->local));
 }
 
-/* Moves the older half of another worker's shared fibers here. Returns whether it found any. */
-bool queue_steal(struct worker *self)
+/* Moves the older half of the victim's shared fibers here. Returns whether there were any. */
+static bool steal_from(struct worker *self, struct worker *victim)
 {
     struct list loot;
     list_init(&loot);
 
-    /* Each thief starts at its own neighbour, so that thieves spread over the victims. */
-    for (int i = 1; i < runtime.worker_count && list_is_empty(&loot); i++) {
-        struct worker *victim = &runtime.workers[(self->index + i) % runtime.worker_count];
-        if (victim->shared_count == 0)
-            continue;
-        spin_lock(&victim->lock);
-        int half = (victim->shared_count + 1) / 2;
-        for (int taken = 0; taken < half && taken < STEAL_MAX; taken++) {
-            note_event(EVENT_STEAL, fiber_at(victim->shared.next), victim);
-            list_append(&loot, list_pop(&victim->shared));
-            add_to(&victim->shared_count, -1);
-        }
-        spin_unlock(&victim->lock);
+    spin_lock(&victim->lock);
+    int half = (victim->shared_count + 1) / 2;
+    for (int taken = 0; taken < half && taken < STEAL_MAX; taken++) {
+        note_event(EVENT_STEAL, fiber_at(victim->shared.next), victim);
+        list_append(&loot, list_pop(&victim->shared));
+        add_to(&victim->shared_count, -1);
     }
+    spin_unlock(&victim->lock);
 
     /* One lock at a time: two workers that rob each other must not deadlock. */
     bool found = !list_is_empty(&loot);
     for (weft_fiber *fiber; (fiber = fiber_at(list_pop(&loot)));)
         queue_share(self, fiber);
     return found;
+}
+
+/* Each thief starts at its own neighbour, so that thieves spread over the victims. */
+bool queue_steal(struct worker *self)
+{
+    for (int i = 1; i < runtime.worker_count; i++) {
+        struct worker *victim = &runtime.workers[(self->index + i) % runtime.worker_count];
+        if (victim->shared_count > 0 && steal_from(self, victim))
+            return true;
+    }
+    return false;
 }
 
 bool anything_to_steal(void)
