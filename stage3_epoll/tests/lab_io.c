@@ -1,0 +1,277 @@
+/* Waiting on a handle, and how such a wait ends. */
+#include "../src/io.h"
+
+#include <handles.h>
+#include <rivals.h>
+#include <weft/framing.h>
+
+static struct wire wire;
+
+/* Lets the poller and the other fibers do all that they can without waiting. */
+static void settle(void)
+{
+    for (int i = 0; i < 4; i++) {
+        runtime.backend->poll(this_worker(), false);
+        weft_yield();
+    }
+}
+
+static void expect_ended(weft_fiber *fiber, const char *after)
+{
+    settle();
+    ck_assert_msg(weft_fiber_state(fiber) == WEFT_FIBER_DONE,
+                  "expected the call to return, but it still waits %s", after);
+    join(fiber);
+}
+
+static weft_fiber *spawn_waiter(void (*fn)(void *), void *arg)
+{
+    weft_fiber *fiber = spawn(fn, arg);
+    settle();
+    ck_assert_msg(weft_fiber_state(fiber) == WEFT_FIBER_PARKED,
+                  "expected a call with nothing to do to park, but it did not");
+    return fiber;
+}
+
+static void read_byte(void *arg)
+{
+    (void)arg;
+    char byte;
+    ssize_t got = weft_read(wire.io, &byte, 1);
+    ck_assert_msg(got == 1, "expected a read of 1 byte, but it returned %zd (%m)", got);
+    mark_step(byte);
+}
+
+LAB_TEST(a_woken_reader_that_finds_nothing_waits_again, 1)
+{
+    wire = unix_wire();
+    weft_fiber *first = spawn_waiter(read_byte, NULL), *second = spawn_waiter(read_byte, NULL);
+    send_text(wire.peer, "a");
+    expect_ended(first, "after a byte came");
+    send_text(wire.peer, "b");
+    expect_ended(second, "after a second byte came");
+    ck_assert_str_eq(marked_steps(), "ab");
+    ck_assert_msg(slot_find(fd_of(wire.io))->users == 0, "a handle_enter had no handle_leave");
+}
+
+/* Fails the first time, but an event comes before it has returned. */
+static long attempt_too_early(struct slot *slot, int fd, const struct io_args *args)
+{
+    (void)slot, (void)fd, (void)args;
+    static int attempts;
+    if (attempts++ > 0)
+        return 7;
+    slot_deliver(this_poller(), wire.io, EPOLLIN);
+    return -EAGAIN;
+}
+
+static void retry_early_attempt(void *arg)
+{
+    (void)arg;
+    ck_assert_int_eq(io_retry(wire.io, READING, attempt_too_early, (struct io_args){0}), 7);
+}
+
+LAB_TEST(an_event_during_the_attempt_is_not_lost, 1)
+{
+    wire = unix_wire();
+    ck_assert_int_eq(pollers_start(), 0);
+    expect_ended(spawn(retry_early_attempt, NULL), "for an event that came during its attempt");
+}
+
+static void byte_arrives(void)
+{
+    send_text(wire.peer, "x");
+    runtime.backend->poll(this_worker(), false);
+}
+
+static void read_with_rival(void *skip)
+{
+    rival_at(&slot_find(fd_of(wire.io))->lock, *(int *)skip, byte_arrives);
+    read_byte(NULL);
+}
+
+static void try_each_gap_of_a_read(void)
+{
+    wire = unix_wire();
+    weft_fiber *reader = spawn_waiter(read_byte, NULL); /* puts the handle in the poller */
+    send_text(wire.peer, "x");
+    expect_ended(reader, "after a byte came");
+    for (int skip = 0;; skip++) {
+        reader = spawn(read_with_rival, &skip);
+        weft_yield();
+        const char *point = rival_end();
+        ck_assert_msg(point || skip > 0, "a read parked without taking the slot's lock");
+        if (!point)
+            break;
+        char after[96];
+        snprintf(after, sizeof after, "for a byte that came just %s", point);
+        expect_ended(reader, after);
+    }
+    send_text(wire.peer, "x");
+    expect_ended(reader, "after a byte came");
+}
+
+RACE_TEST(an_event_on_the_way_to_the_park_is_not_lost)
+{
+    run_on_fibers(1, try_each_gap_of_a_read);
+}
+
+static void read_until_cancelled(void *arg)
+{
+    (void)arg;
+    char byte;
+    assert_fails(weft_read(wire.io, &byte, 1), ECANCELED);
+    ck_assert_msg(
+        list_is_empty(&slot_find(fd_of(wire.io))->waiters),
+        "a cancelled read is still in the slot's list, where an event will wake it again");
+    send_text(wire.peer, "x");
+    assert_fails(weft_read(wire.io, &byte, 1), ECANCELED);
+}
+
+LAB_TEST(a_cancelled_read_leaves_nothing_behind, 1)
+{
+    wire = unix_wire();
+    weft_fiber *reader = spawn_waiter(read_until_cancelled, NULL);
+    weft_cancel(reader);
+    expect_ended(reader, "after it was cancelled");
+}
+
+static void read_until_closed(void *arg)
+{
+    (void)arg;
+    char byte;
+    assert_fails(weft_read(wire.io, &byte, 1), EBADF);
+    assert_fails(weft_read(wire.io, &byte, 1), EBADF);
+}
+
+LAB_TEST(closing_a_handle_fails_its_reader, 1)
+{
+    wire = unix_wire();
+    weft_fiber *reader = spawn_waiter(read_until_closed, NULL);
+    weft_close(wire.io);
+    expect_ended(reader, "after its handle was closed");
+}
+
+TEST_WITH_LIMIT(a_call_that_may_not_wait_needs_no_fiber, LAB_SECONDS)
+{
+    wire = unix_wire();
+    ck_assert_msg(fill_socket(wire.io) > 0, "an empty socket took no bytes");
+}
+
+static unsigned char pattern[1 << 19];
+
+static void write_pattern(void *arg)
+{
+    (void)arg;
+    ssize_t wrote = weft_write(wire.io, pattern, sizeof pattern);
+    ck_assert_msg(wrote == sizeof pattern, "expected weft_write to write all %zu bytes, not %zd",
+                  sizeof pattern, wrote);
+}
+
+LAB_TEST(a_write_goes_on_as_room_is_made, 1)
+{
+    for (size_t i = 0; i < sizeof pattern; i++)
+        pattern[i] = i % 251;
+    wire = unix_wire();
+    setsockopt(fd_of(wire.io), SOL_SOCKET, SO_SNDBUF, &(int){32768}, sizeof(int));
+    weft_fiber *reader = spawn_waiter(read_byte, NULL), *writer = spawn_waiter(write_pattern, NULL);
+    static unsigned char got[sizeof pattern];
+    for (size_t total = 0; total < sizeof got; settle()) {
+        ssize_t more = recv(wire.peer, got + total, sizeof got - total, MSG_DONTWAIT);
+        ck_assert_msg(more > 0, "the writer stopped at %zu bytes though there is room", total);
+        total += more;
+    }
+    ck_assert_msg(!memcmp(got, pattern, sizeof got), "the bytes that came are not those written");
+    expect_ended(writer, "after all its bytes were read");
+    send_text(wire.peer, "x");
+    expect_ended(reader, "after a writer came and went, and then a byte came");
+}
+
+static void park_for_a_second(void *arg)
+{
+    (void)arg;
+    weft_scope scope = weft_timeout(WEFT_SECOND);
+    ck_assert_msg(weft_park() == 0, "expected a wait that was woken in time to succeed: %m");
+    weft_scope_end(scope);
+    ck_assert_msg(heap_next(&this_poller()->alarms) == WEFT_FOREVER,
+                  "a wait that was woken in time left its alarm in the heap");
+}
+
+LAB_TEST(a_wake_takes_the_alarm_out_of_the_heap, 1)
+{
+    fake_clock_start();
+    weft_fiber *waiter = spawn_waiter(park_for_a_second, NULL);
+    weft_wake(waiter);
+    expect_ended(waiter, "after a wake");
+}
+
+static void *wake_from_outside(void *fiber)
+{
+    weft_wake(fiber);
+    return NULL;
+}
+
+LAB_TEST(a_deadline_that_comes_second_does_not_wake_again, 1)
+{
+    fake_clock_start();
+    weft_fiber *waiter = spawn_waiter(park_for_a_second, NULL);
+    /* Woken by another thread, it lies in the inbox with its alarm still in the heap. */
+    pthread_t thread;
+    ck_assert_int_eq(pthread_create(&thread, NULL, wake_from_outside, waiter), 0);
+    pthread_join(thread, NULL);
+    fake_clock_advance(WEFT_SECOND);
+    runtime.backend->poll(this_worker(), false);
+    ck_assert_msg(list_is_empty(&this_worker()->local) && waiter->wake_reason == 0,
+                  "the deadline woke a fiber that another thread had woken already");
+    expect_ended(waiter, "after a wake");
+}
+
+LAB_TEST(a_sleep_tells_its_own_time_from_its_callers, 1)
+{
+    fake_clock_start();
+    ck_assert_msg(weft_sleep(WEFT_SECOND) == 0, "expected a full sleep to return 0: %m");
+    ck_assert_msg(weft_current_deadline() == WEFT_FOREVER, "a sleep left its deadline in force");
+    weft_scope scope = weft_timeout(2 * WEFT_SECOND);
+    ck_assert_msg(weft_sleep(WEFT_SECOND) == 0, "a sleep that fits its deadline failed: %m");
+    assert_fails(weft_sleep(5 * WEFT_SECOND), ETIMEDOUT);
+    weft_scope_end(scope);
+    ck_assert_msg(fake_clock_elapsed() == 3 * WEFT_SECOND,
+                  "expected the deadline to end the sleep at 3 s, but the clock says %g s",
+                  (double)fake_clock_elapsed() / 1e9);
+    weft_cancel(weft_self());
+    assert_fails(weft_sleep(WEFT_SECOND), ECANCELED);
+}
+
+static void read_frames(void *expected)
+{
+    weft_framer *framer =
+        weft_framer_create(&(struct weft_framing){.kind = WEFT_FRAMING_DELIMITER});
+    for (const char *letter = expected; *letter; letter++) {
+        struct weft_frame frame;
+        int found = weft_framer_read(framer, wire.io, &frame);
+        ck_assert_msg(found == 1, "expected 1 for frame '%c', but got %d", *letter, found);
+        ck_assert_msg(frame.size == 2 && *(const char *)frame.data == *letter,
+                      "expected the frame '%c%c', but got '%.*s'", *letter, *letter,
+                      (int)frame.size, (const char *)frame.data);
+    }
+    weft_framer_destroy(framer);
+}
+
+LAB_TEST(one_read_may_bring_several_frames, 1)
+{
+    wire = unix_wire();
+    send_text(wire.peer, "aa\nbb\ncc\n");
+    expect_ended(spawn(read_frames, "abc"), "though three frames came in one read");
+}
+
+LAB_TEST(one_frame_may_take_several_reads, 1)
+{
+    wire = unix_wire();
+    weft_fiber *reader = spawn_waiter(read_frames, "a");
+    for (int i = 0; i < 2; i++) {
+        send_text(wire.peer, "a");
+        settle();
+    }
+    send_text(wire.peer, "\n");
+    expect_ended(reader, "after a frame came byte by byte");
+}
