@@ -122,8 +122,6 @@ static int send_all(weft_stream *stream, struct iovec extra, int flags)
         return 0;
     stream->sending = true;
     stop_sender(stream);
-    /* A peer that reads fast never makes us wait, and other fibers need their turn. */
-    spend_budget(fiber_self("writing to a stream"));
 
     int result = 0;
     while (result == 0 && unsent(stream) + extra.iov_len > 0 && (result = weft_check()) == 0) {
