@@ -37,38 +37,38 @@ static int sleep_until(struct call *call, weft_time until)
     return error;
 }
 
-/* nanosleep on a fiber. */
-static int sleep_for(struct call *call, const struct timespec *span, struct timespec *left)
+typedef int sleep_function(const struct timespec *span, struct timespec *left);
+
+/* The hook for nanosleep, on which usleep and sleep are built, as they are in libc. */
+static int sleep_for(sleep_function *real, const struct timespec *span, struct timespec *left)
 {
+    struct call call;
+    if (!call_begin(&call))
+        return real(span, left);
     if (!span || !is_valid_timeout(span))
-        return call_end(call, span ? -EINVAL : -EFAULT);
+        return call_end(&call, span ? -EINVAL : -EFAULT);
     weft_time until = after_timeout(span);
-    int error = sleep_until(call, until);
+    int error = sleep_until(&call, until);
     if (error && left)
         *left = to_timespec(time_left(until));
-    return call_end(call, -error);
+    return call_end(&call, -error);
 }
 
 HOOK(int, nanosleep, const struct timespec *span, struct timespec *left)
 {
-    struct call call;
-    return call_begin(&call) ? sleep_for(&call, span, left) : REAL(nanosleep)(span, left);
+    return sleep_for(REAL(nanosleep), span, left);
 }
 
 HOOK(int, usleep, useconds_t microseconds)
 {
-    struct call call;
     struct timespec span = to_timespec(microseconds * WEFT_US);
-    return call_begin(&call) ? sleep_for(&call, &span, NULL) : REAL(usleep)(microseconds);
+    return sleep_for(REAL(nanosleep), &span, NULL);
 }
 
 HOOK(unsigned, sleep, unsigned seconds)
 {
-    struct call call;
-    if (!call_begin(&call))
-        return REAL(sleep)(seconds);
     struct timespec left = {seconds, 0};
-    return sleep_for(&call, &left, &left) == 0 ? 0 : (unsigned)left.tv_sec;
+    return sleep_for(REAL(nanosleep), &left, &left) == 0 ? 0 : (unsigned)left.tv_sec;
 }
 
 HOOK(int, pause, void)
