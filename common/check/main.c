@@ -41,7 +41,8 @@ static void dump_on_hang(int seconds)
 {
     signal(SIGQUIT, SIG_DFL);
     pid_t child = fork();
-    ck_assert_int_ge(child, 0);
+    if (child < 0)
+        ck_abort_msg("cannot fork: %s", strerror(errno));
     if (child > 0) {
         syscall(SYS_wait4, child, NULL, 0, NULL);
         return;
@@ -142,6 +143,7 @@ int main(int argc, char **argv)
 
     SRunner *runner = srunner_create(chosen_tests(stage, pattern && *pattern ? pattern : "*"));
     srunner_run_all(runner, getenv("CK_VERBOSITY") ? CK_ENV : CK_SILENT);
+    unfinished = 0; /* with CK_FORK=no, a test that failed was this process */
     int failed = report(runner, stage);
     srunner_free(runner);
     if (!grading)

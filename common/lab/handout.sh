@@ -29,7 +29,7 @@ copy_code() {
     cp -R .clang-format .clang-tidy .gitignore Makefile common $earlier "$stage_dir" "$out"
     rm -rf "$out"/stage*/lab/*/bugs "$out"/stage*/tests/models "$out/common/tools/tests"
     find "$out" \( -name '*~' -o -name '*.orig' -o -name '*.rej' -o -name '.*.sw?' \) -delete
-    rm -r "$out"/common/lab/*
+    rm -r "$out"/common/lab/* "$out/common/make/optional/lab.mk"
     cp common/lab/grade.sh common/lab/tasks.sh "$out/common/lab"
     cp common/lab/handout/not_started.c "$out/common/src"
     cp common/lab/handout/not_started.h "$out/common/include/weft/internal"
@@ -91,7 +91,7 @@ copy_linked() {
 # The last stage gets every page. The others get those that their lessons link to.
 copy_docs() {
     if [ -d "$(echo stage$((stage + 1))_*)" ]; then
-        cp --parents docs/building.md "$out"
+        cp --parents docs/building.md docs/glossary.md "$out"
         copy_linked '\.md$'
         copy_linked '\.svg$'
     else

@@ -1,13 +1,7 @@
-# The labs. A handout sets HANDOUT to its stage, and has only the grader.
+# Making labs from the reference. A handout does not have this file.
 
-## TASK: grade this task alone
-.PHONY: grade lab check-labs autograder
+.PHONY: lab check-labs autograder
 
-# The scripts run make themselves, with the options that this make was given.
-grade: | $(AFTER_SETUP) ## score the tasks of STAGE; fails on less than full marks
-	@+BUILD='$(BUILD)' ARCH=$(ARCH) common/lab/grade.sh '$(or $(STAGE),$(HANDOUT))' '$(TASK)'
-
-ifndef HANDOUT
 ## DEST: the new folder for `make lab`
 ## FROM: a handout from which `make lab` takes your own earlier stages
 lab: ## write the handout of STAGE to DEST
@@ -20,4 +14,3 @@ check-labs: | $(AFTER_SETUP) ## prove the grader on the starters, the solutions 
 
 autograder: ## pack the Gradescope autograder of STAGE in the build folder
 	@common/lab/autograder.sh '$(STAGE)' '$(BUILD)'
-endif
