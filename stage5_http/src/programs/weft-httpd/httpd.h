@@ -4,6 +4,7 @@
 #include <weft/config.h>
 #include <weft/http_server.h>
 #include <weft/log.h>
+#include <weft/timer.h>
 
 struct file_root {
     const char *prefix, *folder;
@@ -37,6 +38,8 @@ struct httpd {
     weft_http_router *next_router; /* made by a load, until the server takes it */
     weft_http_server *server;
     struct status *status;
+    weft_timer *trimmer;
+    struct weft_http_stats stats_at_trim;
     int exit_status;
 };
 
@@ -60,6 +63,9 @@ weft_http_handler front_page, echo_messages, join_chat;
 
 /* gateway.c. Refuses the settings if it fails. */
 int add_gateways(weft_http_router *router, struct settings *settings);
+
+/* memory.c. Trimming goes on until `trimmer` is destroyed. */
+int trimming_start(struct httpd *httpd);
 
 /* status.c and metrics.c. The routes work between status_start and status_stop. */
 void add_status_routes(weft_http_router *router, struct httpd *httpd);

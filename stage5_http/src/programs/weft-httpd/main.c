@@ -36,7 +36,8 @@ static int start(struct httpd *httpd, const struct settings *settings)
     struct weft_http_options options = server_options(settings);
     httpd->server = weft_http_server_create(httpd->next_router, &options);
     httpd->next_router = NULL;
-    if (!httpd->server || (settings->status && status_start(httpd) < 0)) {
+    if (!httpd->server || trimming_start(httpd) < 0 ||
+        (settings->status && status_start(httpd) < 0)) {
         warn("cannot start");
         return -1;
     }
@@ -49,6 +50,7 @@ static void shut_down(struct httpd *httpd)
     if (httpd->server && weft_http_server_shutdown(httpd->server, settings->timeouts.shutdown) < 0)
         weft_log_warn(logger, "cut off the requests that outlasted timeouts.shutdown");
     weft_config_release(settings);
+    weft_timer_destroy(httpd->trimmer);
     status_stop(httpd);
     weft_http_server_destroy(httpd->server);
 }
