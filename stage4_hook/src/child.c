@@ -1,9 +1,11 @@
 /* The wait family. No descriptor reports all that these can wait for, such as any child in a group
  * or one that stops. So they ask with WNOHANG, and nap in between. */
-#include "hook.h"
+#include "retry.h"
 
 #include <sys/resource.h>
 #include <sys/wait.h>
+
+enum { BY_PIDFD = 3 }; /* P_PIDFD, which glibc names only from 2.36 */
 
 /* Call it after an answer of "none yet". The kernel looks for a child before it looks for a signal,
  * so SIGCHLD does not fail the call that it is about: we too ask once more before giving up. */
@@ -60,7 +62,8 @@ HOOK(pid_t, wait, int *status)
 HOOK(int, waitid, idtype_t type, id_t id, siginfo_t *info, int options)
 {
     struct call call;
-    if (options & WNOHANG || !call_begin(&call))
+    if (options & WNOHANG || !call_begin(&call) ||
+        ((int)type == BY_PIDFD && is_nonblocking((int)id)))
         return REAL(waitid)(type, id, info, options);
     siginfo_t unwanted = {0};
     if (!info)

@@ -10,7 +10,13 @@ struct connection {
 static long call_connect(struct io *io)
 {
     const struct connection *connection = io->args;
-    return SYSCALL(SYS_connect, io->fd, connection->address, connection->size);
+    long result = SYSCALL(SYS_connect, io->fd, connection->address, connection->size);
+    if (result != -EINPROGRESS || !connection->pending)
+        return result;
+    /* A shutdown has ended the first handshake, and we have begun a second by asking. */
+    shutdown(io->fd, SHUT_RDWR);
+    socket_option(io->fd, SO_ERROR); /* which clears it */
+    return -ECONNRESET;
 }
 
 /* A socket also becomes writable when its connection has failed. Calling connect again gives the
@@ -57,7 +63,8 @@ static long call_accept(struct io *io)
 
 static long attempt_accept(struct io *io)
 {
-    return without_blocking(io, call_accept);
+    long result = without_blocking(io, call_accept);
+    return result == -EAGAIN && is_shut_down(io) ? call_accept(io) : result;
 }
 
 static int accept_one(const struct call *call, int fd, struct arrival arrival)

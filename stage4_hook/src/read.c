@@ -2,19 +2,82 @@
 #include "transfer.h"
 
 #include <limits.h>
+#include <sys/eventfd.h>
+
+/* The arguments of a recvmsg, and what they were before the kernel wrote its results over them. */
+struct receipt {
+    struct transfer transfer; /* first, for attempt_file */
+    struct msghdr asked;
+};
+
+static bool is_unix(int fd)
+{
+    return socket_option(fd, SO_DOMAIN) == AF_UNIX;
+}
+
+/* Descriptors end a read, even if there was no room for them. Lost credentials do not. */
+static bool carries_descriptors(int fd, struct msghdr *message)
+{
+    for (struct cmsghdr *item = CMSG_FIRSTHDR(message); item; item = CMSG_NXTHDR(message, item))
+        if (item->cmsg_level == SOL_SOCKET && item->cmsg_type == SCM_RIGHTS)
+            return true;
+    return message->msg_flags & MSG_CTRUNC && is_unix(fd) && socket_option(fd, SO_PASSCRED) != 1;
+}
+
+/* How many bytes a blocking call would wait for, now that `got` more have come in `piece`. */
+static size_t least_to_receive(const struct io *io, struct msghdr *piece, size_t got)
+{
+    const struct receipt *receipt = io->args;
+    int flags = receipt->transfer.flags;
+    size_t size = total_size(&receipt->asked);
+    if (io->never_waits || io->done + got >= size)
+        return 0;
+    long least = flags & MSG_WAITALL ? (long)size : socket_option(io->fd, SO_RCVLOWAT);
+    if (least <= 1 || socket_option(io->fd, SO_TYPE) != SOCK_STREAM ||
+        carries_descriptors(io->fd, piece) || (flags & MSG_PEEK && is_unix(io->fd)))
+        return 0;
+    return (size_t)least < size ? (size_t)least : size;
+}
+
+static long receive_now(const struct io *io, struct msghdr *message, int flags)
+{
+    long got = SYSCALL(SYS_recvmsg, io->fd, message, flags | MSG_DONTWAIT);
+    if (got == -EAGAIN && is_shut_down(io))
+        got = SYSCALL(SYS_recvmsg, io->fd, message, flags);
+    return got;
+}
+
+static long attempt_receive(struct io *io)
+{
+    const struct receipt *receipt = io->args;
+    /* One call never reads across the mark that urgent data leaves. */
+    if (connection_failed(io) || (io->done > 0 && sockatmark(io->fd) == 1))
+        return 0;
+    struct iovec spare;
+    struct msghdr rest = rest_of(&receipt->asked, io->done, &spare);
+    long got = receive_now(io, &rest, receipt->transfer.flags);
+    if (got < 0 || (got == 0 && io->done > 0))
+        return got;
+
+    struct msghdr *message = receipt->transfer.message;
+    message->msg_namelen = rest.msg_namelen;
+    message->msg_controllen = rest.msg_controllen;
+    message->msg_flags = rest.msg_flags;
+    io->least = least_to_receive(io, &rest, got);
+    return got;
+}
 
 static long attempt_read(struct io *io)
 {
-    const struct transfer *transfer = io->args;
-    long got = SYSCALL(SYS_recvmsg, io->fd, transfer->message, MSG_DONTWAIT);
+    long got = attempt_receive(io);
     return got == -ENOTSOCK ? attempt_file(io) : got;
 }
 
 static ssize_t read_parts(const struct call *call, int fd, const struct iovec *parts, int count)
 {
     struct msghdr message = {.msg_iov = (struct iovec *)parts, .msg_iovlen = count};
-    struct io io = {*call, fd, POLLIN, attempt_read, .args = &(struct transfer){&message, 0}};
-    return call_end(call, retry(&io));
+    struct receipt receipt = {{&message, 0}, message};
+    return call_end(call, retry(&(struct io){*call, fd, POLLIN, attempt_read, .args = &receipt}));
 }
 
 HOOK(ssize_t, read, int fd, void *buffer, size_t size)
@@ -34,48 +97,21 @@ HOOK(ssize_t, readv, int fd, const struct iovec *parts, int count)
     return read_parts(&call, fd, parts, count);
 }
 
-static bool carries_descriptors(struct msghdr *message)
+/* libc's own would read without passing our hook. */
+HOOK(int, eventfd_read, int fd, eventfd_t *value)
 {
-    for (struct cmsghdr *item = CMSG_FIRSTHDR(message); item; item = CMSG_NXTHDR(message, item))
-        if (item->cmsg_level == SOL_SOCKET && item->cmsg_type == SCM_RIGHTS)
-            return true;
-    return message->msg_flags & MSG_CTRUNC;
+    return read(fd, value, sizeof *value) == sizeof *value ? 0 : -1;
 }
 
-/* The arguments of a recvmsg, and what they were before the kernel wrote its results over them. */
-struct receipt {
-    struct msghdr *message, asked;
-    int flags;
-};
-
-static long attempt_receive(struct io *io)
-{
-    const struct receipt *receipt = io->args;
-    if (connection_failed(io))
-        return 0;
-    struct iovec spare;
-    struct msghdr rest = rest_of(&receipt->asked, io->done, &spare);
-    long got = SYSCALL(SYS_recvmsg, io->fd, &rest, receipt->flags | MSG_DONTWAIT);
-    if (got < 0 || (got == 0 && io->done > 0))
-        return got;
-
-    receipt->message->msg_namelen = rest.msg_namelen;
-    receipt->message->msg_controllen = rest.msg_controllen;
-    receipt->message->msg_flags = rest.msg_flags;
-    if (receipt->flags & MSG_WAITALL && socket_option(io->fd, SO_TYPE) == SOCK_STREAM)
-        io->least = carries_descriptors(&rest) ? 0 : total_size(&receipt->asked);
-    return got;
-}
-
-/* MSG_PEEK with MSG_WAITALL. A peek takes nothing, so each attempt starts from the beginning. */
-static long attempt_peek_all(struct io *io)
+/* A peek takes nothing, so each attempt starts from the beginning. */
+static long attempt_peek(struct io *io)
 {
     bool ended = events_now(io->fd, POLLRDHUP) & (POLLRDHUP | POLLHUP);
     io->done = 0;
     long got = attempt_receive(io);
     bool enough = got <= 0 || (size_t)got >= io->least || ended;
     io->least = 0;
-    if (enough || socket_option(io->fd, SO_DOMAIN) == AF_UNIX) /* which does not wait for more */
+    if (enough)
         return got;
     io->done = got; /* the result, should the wait fail */
     return -EAGAIN;
@@ -83,16 +119,16 @@ static long attempt_peek_all(struct io *io)
 
 static bool never_waits(int fd, int flags)
 {
-    return flags & (MSG_DONTWAIT | MSG_ERRQUEUE) ||
+    return flags & MSG_DONTWAIT || (flags & MSG_ERRQUEUE && !is_unix(fd)) ||
            (flags & MSG_OOB && socket_option(fd, SO_TYPE) == SOCK_STREAM);
 }
 
 static long receive(struct call *call, int fd, struct msghdr *message, int flags)
 {
     struct io io = {*call, fd, POLLIN, attempt_receive, .never_waits = never_waits(fd, flags)};
-    io.args = &(struct receipt){message, *message, flags};
-    if (flags & MSG_PEEK && flags & MSG_WAITALL)
-        io.attempt = attempt_peek_all;
+    io.args = &(struct receipt){{message, flags}, *message};
+    if (flags & MSG_PEEK && socket_option(fd, SO_PEEK_OFF) < 0) /* with it, peeks move on */
+        io.attempt = attempt_peek;
     return retry(&io);
 }
 
@@ -150,8 +186,9 @@ static long attempt_batch(struct io *io)
         return 0;
     if (batch->timeout)
         *batch->timeout = to_timespec(time_left(batch->until));
+    int flags = is_shut_down(io) ? batch->flags : batch->flags | MSG_DONTWAIT;
     long got = SYSCALL(SYS_recvmmsg, io->fd, batch->messages + io->done, batch->count - io->done,
-                       batch->flags | MSG_DONTWAIT, batch->timeout);
+                       flags, batch->timeout);
     if (got > 0) {
         io->until = 0;
         if (time_left(batch->until) == 0)

@@ -20,6 +20,11 @@ int socket_option(int fd, int option)
     return getsockopt(fd, SOL_SOCKET, option, &value, &(socklen_t){sizeof value}) < 0 ? -1 : value;
 }
 
+bool is_shut_down(const struct io *io)
+{
+    return io->until != 0 && events_now(io->fd, POLLRDHUP) & POLLRDHUP;
+}
+
 /* When a wait that begins now times out. Only sockets have timeouts, and zero means none. */
 static weft_time socket_deadline(const struct io *io)
 {

@@ -24,6 +24,10 @@ long retry(struct io *io);
 short events_now(int fd, short events);
 int socket_option(int fd, int option); /* an int at SOL_SOCKET, or -1 */
 
+/* Whether a call that has had to wait finds its socket shut for reading. Some sockets then go on
+ * saying EAGAIN, and give the true result only to a blocking call, which can no longer block. */
+bool is_shut_down(const struct io *io);
+
 /* descriptor.c */
 bool is_nonblocking(int fd);
 bool is_storage(int fd); /* a file or device for which there is no readiness to wait for */

@@ -3,6 +3,7 @@
 #include "transfer.h"
 
 #include <limits.h>
+#include <sys/eventfd.h>
 #include <sys/sendfile.h>
 
 static long attempt_send(struct io *io)
@@ -60,6 +61,12 @@ HOOK(ssize_t, writev, int fd, const struct iovec *parts, int count)
     if (!call_begin(&call) || !has_bytes(parts, count))
         return REAL(writev)(fd, parts, count);
     return write_parts(&call, fd, parts, count);
+}
+
+/* libc's own would write without passing our hook. */
+HOOK(int, eventfd_write, int fd, eventfd_t value)
+{
+    return write(fd, &value, sizeof value) == sizeof value ? 0 : -1;
 }
 
 static long send_message(const struct call *call, int fd, const struct msghdr *message, int flags)

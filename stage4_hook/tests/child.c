@@ -1,6 +1,7 @@
 #include "twin.h"
 
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 /* The child sleeps, reads a byte and exits with 7, all through hooks that must not park there. */
@@ -99,4 +100,20 @@ TWIN_TEST(vfork_child_leaves_the_parents_waits_alone)
     ck_assert_int_eq(status, 0);
     write_x(ends[1]);
     finish(reader);
+}
+
+TWIN_TEST(waitid_does_not_wait_on_a_nonblocking_pidfd)
+{
+    pid_t child = fork();
+    assert_ok(child);
+    if (child == 0) {
+        sleep(60);
+        _exit(0);
+    }
+    int pidfd = (int)syscall(SYS_pidfd_open, child, O_NONBLOCK);
+    siginfo_t info;
+    if (pidfd >= 0) /* Linux 5.10; 3 is P_PIDFD, which glibc names from 2.36 */
+        assert_fails(waitid(3, pidfd, &info, WEXITED), EAGAIN);
+    assert_ok(kill(child, SIGKILL));
+    ck_assert_int_eq(waitpid(child, NULL, 0), child);
 }

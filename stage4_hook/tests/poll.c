@@ -4,7 +4,12 @@
 #include <sys/epoll.h>
 #include <sys/select.h>
 
-enum { POLL, PPOLL, SELECT, PSELECT, EPOLL_WAIT, EPOLL_PWAIT, CALLS };
+int __poll_chk(struct pollfd *entries, nfds_t count, int timeout, size_t room);
+int __ppoll_chk(struct pollfd *entries, nfds_t count, const struct timespec *timeout,
+                const sigset_t *mask, size_t room);
+
+/* Every second one takes a signal mask. */
+enum { POLL, PPOLL, POLL_CHK, PPOLL_CHK, SELECT, PSELECT, EPOLL_WAIT, EPOLL_PWAIT, CALLS };
 
 /* Waits for `fd` to be readable, for under a second or, with -1, for ever. */
 static int wait_readable(int call, int fd, int ms, const sigset_t *mask)
@@ -22,6 +27,10 @@ static int wait_readable(int call, int fd, int ms, const sigset_t *mask)
         return poll(&entry, 1, ms);
     case PPOLL:
         return ppoll(&entry, 1, timeout, mask);
+    case POLL_CHK:
+        return __poll_chk(&entry, 1, ms, sizeof entry);
+    case PPOLL_CHK:
+        return __ppoll_chk(&entry, 1, timeout, mask, sizeof entry);
     case SELECT:
         return select(fd + 1, &set, NULL, NULL, ms < 0 ? NULL : &(struct timeval){0, ms * 1000L});
     case PSELECT:
@@ -49,6 +58,43 @@ TWIN_TEST(every_poll_call_waits_and_times_out)
         finish(writer);
     }
 }
+
+static void poll_past_the_array(void)
+{
+    __poll_chk(&(struct pollfd){-1, 0, 0}, 2, 0, sizeof(struct pollfd));
+}
+
+static void ppoll_past_the_array(void)
+{
+    __ppoll_chk(&(struct pollfd){-1, 0, 0}, 2, &(struct timespec){0}, NULL, sizeof(struct pollfd));
+}
+
+TEST(fortified_polls_still_check_their_arrays)
+{
+    assert_fiber_panics(poll_past_the_array, "buffer overflow");
+    assert_fiber_panics(ppoll_past_the_array, "buffer overflow");
+}
+
+#if __GLIBC_PREREQ(2, 35)
+TWIN_TEST(epoll_pwait2_waits_and_times_out)
+{
+    int ends[2], epoll = epoll_create1(0);
+    struct epoll_event event = {.events = EPOLLIN, .data.u32 = 7}, got;
+    socket_pair(ends);
+    assert_ok(epoll_ctl(epoll, EPOLL_CTL_ADD, ends[0], &event));
+    weft_time began = weft_now();
+    int ready = epoll_pwait2(epoll, &got, 1, &(struct timespec){0, 3 * WEFT_MS}, NULL);
+    if (ready < 0 && errno == ENOSYS) /* Valgrind, qemu-user and Linux before 5.11 */
+        return;
+    ck_assert_int_eq(ready, 0);
+    assert_took(began, 3);
+    struct task *writer = later(write_x, ends[1]);
+    ck_assert_int_eq(epoll_pwait2(epoll, &got, 1, NULL, NULL), 1);
+    ck_assert_int_eq(got.data.u32, 7);
+    finish(writer);
+    assert_fails(epoll_pwait2(epoll, &got, 0, NULL, NULL), EINVAL);
+}
+#endif
 
 TWIN_TEST(poll_takes_odd_entries)
 {

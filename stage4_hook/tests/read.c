@@ -4,11 +4,14 @@
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/timerfd.h>
 #include <sys/uio.h>
 #include <termios.h>
 
 ssize_t __read_chk(int fd, void *buffer, size_t size, size_t room);
 ssize_t __recv_chk(int fd, void *buffer, size_t size, size_t room, int flags);
+ssize_t __recvfrom_chk(int fd, void *buffer, size_t size, size_t room, int flags,
+                       struct sockaddr *from, socklen_t *from_size);
 
 static void assert_read_waits(int from, int to)
 {
@@ -32,14 +35,15 @@ TWIN_TEST(every_read_call_waits)
     struct msghdr message = {.msg_iov = &part, .msg_iovlen = 1};
     tcp_pair(ends);
     assert_read_waits(ends[0], ends[1]);
-    for (int call = 0; call < 6; call++) {
+    for (int call = 0; call < 7; call++) {
         struct task *writer = later(write_x, ends[1]);
         ssize_t got = call == 0   ? readv(ends[0], &part, 1)
                       : call == 1 ? recv(ends[0], text, 4, 0)
                       : call == 2 ? recvfrom(ends[0], text, 4, 0, NULL, NULL)
                       : call == 3 ? recvmsg(ends[0], &message, 0)
                       : call == 4 ? __read_chk(ends[0], text, 4, 4)
-                                  : __recv_chk(ends[0], text, 4, 4, 0);
+                      : call == 5 ? __recv_chk(ends[0], text, 4, 4, 0)
+                                  : __recvfrom_chk(ends[0], text, 4, 4, 0, NULL, NULL);
         ck_assert_msg(got == 1, "call %d gave %zd", call, got);
         finish(writer);
     }
@@ -49,6 +53,17 @@ static void read_past_the_buffer(void)
 {
     char text[4];
     __read_chk(-1, text, 5, sizeof text);
+}
+
+static void receive_past_the_buffer(void)
+{
+    char text[4];
+    __recvfrom_chk(-1, text, 5, sizeof text, 0, NULL, NULL);
+}
+
+TEST(fortified_recvfrom_still_checks_its_buffer)
+{
+    assert_fiber_panics(receive_past_the_buffer, "buffer overflow");
 }
 
 TEST(fortified_read_still_checks_its_buffer)
@@ -87,6 +102,25 @@ TWIN_TEST(read_waits_on_an_eventfd)
     ck_assert_int_eq(value, 7);
     assert_fails(read(fd, &value, 4), EINVAL);
     finish(poster);
+    poster = later(post_event, fd);
+    ck_assert_int_eq(eventfd_read(fd, &value), 0);
+    ck_assert_int_eq(value, 7);
+    finish(poster);
+}
+
+static void start_timer(int fd)
+{
+    assert_ok(timerfd_settime(fd, 0, &(struct itimerspec){.it_value = {0, 1}}, NULL));
+}
+
+TWIN_TEST(read_waits_on_a_timerfd)
+{
+    int fd = timerfd_create(CLOCK_MONOTONIC, 0);
+    uint64_t ticks;
+    struct task *starter = later(start_timer, fd);
+    ck_assert_int_eq(read(fd, &ticks, sizeof ticks), 8);
+    ck_assert_int_eq(ticks, 1);
+    finish(starter);
 }
 
 TWIN_TEST(files_are_read_whole)

@@ -1,5 +1,6 @@
 #include "twin.h"
 
+#include <sys/eventfd.h>
 #include <sys/sendfile.h>
 #include <sys/uio.h>
 
@@ -11,14 +12,15 @@ TWIN_TEST(every_write_call_sends_everything)
     int ends[2], file = open(test_dir(), O_TMPFILE | O_RDWR, 0600);
     ck_assert_int_eq(write(file, pattern(), BIG), BIG);
     narrow_pair(ends);
-    for (int call = 0; call < 6; call++) {
+    for (int call = 0; call < 7; call++) {
         struct task *reader = later(drain_pattern, ends[1]);
         ssize_t sent = call == 0   ? write(ends[0], pattern(), BIG)
                        : call == 1 ? writev(ends[0], parts, COUNT(parts))
                        : call == 2 ? send(ends[0], pattern(), BIG, 0)
                        : call == 3 ? sendto(ends[0], pattern(), BIG, 0, NULL, 0)
                        : call == 4 ? sendmsg(ends[0], &message, 0)
-                                   : sendfile(ends[0], file, &(off_t){0}, BIG + 1);
+                       : call == 5 ? sendfile(ends[0], file, &(off_t){0}, BIG + 1)
+                                   : sendfile64(ends[0], file, &(off64_t){0}, BIG);
         ck_assert_msg(sent == BIG, "call %d gave %zd", call, sent);
         ck_assert(!has_nonblock(ends[0]));
         finish(reader);
@@ -138,4 +140,47 @@ TWIN_TEST(empty_write_is_a_datagram_but_empty_writev_is_not)
     ck_assert_int_eq(writev(ends[0], &(struct iovec){&byte, 0}, 1), 0);
     ck_assert_int_eq(recv(ends[1], &byte, 1, 0), 0);
     assert_fails(recv(ends[1], &byte, 1, MSG_DONTWAIT), EAGAIN);
+}
+
+static void take_events(int fd)
+{
+    ck_assert_int_eq(read(fd, &(uint64_t){0}, 8), 8);
+}
+
+/* It has room for 1, so it polls as writable all along. */
+TWIN_TEST(write_waits_for_room_in_an_eventfd)
+{
+    int fd = eventfd(2, 0);
+    struct task *reader = later(take_events, fd);
+    ck_assert_int_eq(write(fd, &(uint64_t){UINT64_MAX - 1}, 8), 8);
+    finish(reader);
+    reader = later(take_events, fd);
+    ck_assert_int_eq(eventfd_write(fd, 1), 0);
+    finish(reader);
+}
+
+static void accept_and_drain(int server)
+{
+    drain_pattern(accept(server, NULL, NULL));
+}
+
+TWIN_TEST(fast_open_connects_and_sends_everything)
+{
+    struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    struct sockaddr *to = (struct sockaddr *)&address;
+    int server = socket(AF_INET, SOCK_STREAM, 0), fd = socket(AF_INET, SOCK_STREAM, 0);
+    assert_ok(bind(server, to, sizeof address));
+    address = address_of(server);
+    ssize_t sent = sendto(fd, pattern(), BIG, MSG_FASTOPEN, to, sizeof address);
+    if (sent < 0 && errno == EOPNOTSUPP) /* net.ipv4.tcp_fastopen has turned it off */
+        return;
+    ck_assert_msg(sent < BIG && (sent > 0 || errno == ECONNREFUSED), "%zd: %m", sent);
+
+    assert_ok(listen(server, 1));
+    fd = socket(AF_INET, SOCK_STREAM, 0);
+    assert_ok(setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){64 << 10}, sizeof(int)));
+    struct task *reader = later(accept_and_drain, server);
+    ck_assert_int_eq(sendto(fd, pattern(), BIG, MSG_FASTOPEN, to, sizeof address), BIG);
+    ck_assert(!has_nonblock(fd));
+    finish(reader);
 }
