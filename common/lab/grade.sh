@@ -1,7 +1,7 @@
 #!/bin/sh
 # Usage: grade.sh STAGE [TASK]
 # Runs each task's tests, up to the first that fails, and prints the score. It exits with 0 only on
-# full marks. `make grade` starts it, and sets BUILD and ARCH.
+# full marks. `make grade` starts it, and sets BUILD, ARCH and HANDOUT.
 set -u
 . common/lab/tasks.sh
 
@@ -24,11 +24,14 @@ headline() {
 }
 
 # Sets $build to the task's build folder, and builds there once. A task that names its switch gets
-# a folder of its own, so that going from task to task does not rebuild everything.
+# a folder of its own, so that going from task to task does not rebuild everything. So do the
+# synchronization points, except in a handout, where every build has them.
 build() {
     context=$(field "$task" context)
     build=${BUILD:-build}${context:+/$context}
-    options=${context:+CONTEXT=$context BUILD=$build}
+    options=${context:+CONTEXT=$context }
+    [ -n "${HANDOUT:-}" ] || build=$build/sync options="${options}SYNC_POINTS=1 "
+    options=${options:+${options}BUILD=$build}
     [ "$build" != "$built" ] || return "$build_status"
     built=$build build_status=0
     case ${MAKEFLAGS:-} in

@@ -5,4 +5,5 @@
 
 # The script runs make itself, with the options that this make was given.
 grade: | $(AFTER_SETUP) ## score the tasks of STAGE; fails on less than full marks
-	@+BUILD='$(BUILD)' ARCH=$(ARCH) common/lab/grade.sh '$(or $(STAGE),$(HANDOUT))' '$(TASK)'
+	@+BUILD='$(BUILD)' ARCH=$(ARCH) HANDOUT=$(HANDOUT) \
+	    common/lab/grade.sh '$(or $(STAGE),$(HANDOUT))' '$(TASK)'
