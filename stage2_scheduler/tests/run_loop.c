@@ -81,7 +81,8 @@ static void keep_errno(void *value)
     ck_assert_int_eq(errno, 0);
     errno = *(int *)value;
     weft_yield();
-    ck_assert_int_eq(errno, *(int *)value);
+    ck_assert_msg(errno == *(int *)value, "expected errno to be %d after a yield, but it is %d",
+                  *(int *)value, errno);
 }
 
 FIBER_TEST(each_fiber_has_its_own_errno, 1)

@@ -16,7 +16,7 @@ TEST(heap_gives_only_what_is_due)
     ck_assert_ptr_null(heap_pop_due(&heap, 9));
     ck_assert_ptr_eq(heap_pop_due(&heap, 10), &alarms[1]);
     heap_remove(&heap, &alarms[1]); /* it is out already */
-    ck_assert_int_eq(heap_next(&heap), 20);
+    ck_assert_msg(heap_next(&heap) == 20, "removing an alarm that was out already took another");
 }
 
 TEST(heap_keeps_equal_times_in_order_of_arrival)
@@ -24,7 +24,9 @@ TEST(heap_keeps_equal_times_in_order_of_arrival)
     for (int i = 0; i < ALARMS; i++)
         heap_add(&heap, &alarms[i], 5);
     for (int i = 0; i < ALARMS; i++)
-        ck_assert_ptr_eq(heap_pop_due(&heap, 5), &alarms[i]);
+        ck_assert_msg(heap_pop_due(&heap, 5) == &alarms[i],
+                      "of %d alarms for one time, number %d was lost or came out of turn", ALARMS,
+                      i);
 }
 
 TEST(heap_agrees_with_a_plain_array)

@@ -29,7 +29,7 @@ static weft_fiber *spawn_waiter(void (*fn)(void *), void *arg)
     weft_fiber *fiber = spawn(fn, arg);
     settle();
     ck_assert_msg(weft_fiber_state(fiber) == WEFT_FIBER_PARKED,
-                  "expected a call with nothing to do to park, but it did not");
+                  "expected the call to park, since it cannot finish yet, but it did not");
     return fiber;
 }
 
