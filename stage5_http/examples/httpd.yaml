@@ -27,6 +27,12 @@ timeouts:
 files:
   /diagrams: docs/diagrams
 
+# Path prefixes, and the servers that take their requests in turn.
+# proxy:
+#   /api: 127.0.0.1:9001,127.0.0.1:9002
+
+front_page: on # the links and the chat at /; auto leaves them out if there are files or a proxy
+
 log:
   level: info
   access: stdout # a line for each request, in the Common Log Format

@@ -125,3 +125,20 @@ TEST(httpd_serves_status_pages_only_when_asked)
     assert_contains(page, "<polyline");
     ck_assert_int_eq(server_stop(&server, SIGTERM).status, 0);
 }
+
+TEST(httpd_leaves_the_front_page_off_a_site_unless_asked)
+{
+    static const char *const cases[][2] = {
+        {"", "200 OK"},
+        {"--front-page off", "404 Not Found"},
+        {"--root docs", "404 Not Found"},
+        {"--root docs --front-page on", "200 OK"},
+    };
+    for (int i = 0; i < COUNT(cases); i++) {
+        struct server server = server_start(HTTPD " --listen 127.0.0.1:0 %s", cases[i][0]);
+        int fd = tcp_connect(server.port);
+        assert_contains(get(fd, "/"), cases[i][1]);
+        close(fd);
+        ck_assert_int_eq(server_stop(&server, SIGTERM).status, 0);
+    }
+}

@@ -22,6 +22,8 @@ static const struct flag {
     {"--header-timeout", "SECONDS", SECONDS, "timeouts.header", "a request's whole head (10)"},
     {"--body-timeout", "SECONDS", SECONDS, "timeouts.body", "each KiB of its body (30)"},
     {"--send-timeout", "SECONDS", SECONDS, "timeouts.send", "a client that takes nothing (30)"},
+    {"--front-page", "auto|on|off", TEXT, "front_page",
+     "/ and its chat (off with --root or --proxy)"},
     {"--status", NULL, SWITCH, "status", "serve /_/status, /_/config and /_/metrics"},
     {"--config", "FILE", CONFIG, NULL, "read settings from YAML, and again on SIGHUP"},
     {"--print-config", NULL, PRINT_CONFIG, NULL, "print the settings in force, and exit"},

@@ -22,10 +22,13 @@ struct timeouts {
     weft_time idle, header, body, send, shutdown;
 };
 
+enum front_page { FRONT_PAGE_AUTO, FRONT_PAGE_ON, FRONT_PAGE_OFF };
+
 struct settings {
     WEFT_ITEMS(const char *) listen;
     int64_t workers;
     bool status;
+    enum front_page front_page;
     struct limits limits;
     struct timeouts timeouts;
     WEFT_ITEMS(struct file_root) files;
@@ -56,7 +59,7 @@ struct command {
 struct command read_flags(weft_config *config, int argc, char **argv);
 
 /* routes.c */
-void add_demo_routes(weft_http_router *router);
+void add_demo_routes(weft_http_router *router, const struct settings *settings);
 
 /* front_page.c and chat.c */
 weft_http_handler front_page, echo_messages, join_chat;

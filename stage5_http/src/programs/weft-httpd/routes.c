@@ -57,10 +57,20 @@ static int stream_lines(weft_http_request *request, void *arg)
     return result;
 }
 
-void add_demo_routes(weft_http_router *router)
+/* Whoever serves a site of their own has not asked for an open chat room on it. */
+static bool wants_front_page(const struct settings *settings)
 {
-    weft_http_route(router, "GET /", front_page, NULL);
-    weft_http_route(router, "GET /chat", join_chat, NULL);
+    if (settings->front_page == FRONT_PAGE_AUTO)
+        return settings->files.count == 0 && settings->proxy.count == 0;
+    return settings->front_page == FRONT_PAGE_ON;
+}
+
+void add_demo_routes(weft_http_router *router, const struct settings *settings)
+{
+    if (wants_front_page(settings)) {
+        weft_http_route(router, "GET /", front_page, NULL);
+        weft_http_route(router, "GET /chat", join_chat, NULL);
+    }
     weft_http_route(router, "GET /ws", echo_messages, NULL);
     weft_http_route(router, "GET /hello", hello, NULL);
     weft_http_route(router, "POST /echo", echo, NULL);

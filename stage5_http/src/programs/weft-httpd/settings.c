@@ -39,6 +39,8 @@ const char *check_address(const void *value)
     return weft_address_is_valid(text) ? NULL : "expected HOST:PORT, [IPV6]:PORT or unix:PATH";
 }
 
+static const char *const front_page_choices[] = {"auto", "on", "off", NULL};
+
 static const struct weft_setting table[] = {
     WEFT_SETTING_LIST(struct settings, listen, WEFT_CONFIG_STRING, .initial = "['127.0.0.1:8899']",
                       .required = true, .restart = true, .check = check_address,
@@ -47,6 +49,8 @@ static const struct weft_setting table[] = {
                  .restart = true, .about = "Threads that serve; 0 is one for each CPU."),
     WEFT_SETTING(struct settings, status, WEFT_CONFIG_BOOL, .restart = true,
                  .about = "Serve /_/status, /_/config and /_/metrics, to every client."),
+    WEFT_SETTING(struct settings, front_page, WEFT_CONFIG_CHOICE, .choices = front_page_choices,
+                 .about = "The page at / and its chat; auto: unless there are files or a proxy."),
     WEFT_SETTING(struct settings, limits, WEFT_CONFIG_GROUP, .members = limits_table),
     WEFT_SETTING(struct settings, timeouts, WEFT_CONFIG_GROUP, .members = timeouts_table),
     WEFT_SETTING_MAP(struct settings, files, WEFT_CONFIG_STRING,
@@ -96,7 +100,7 @@ static int prepare(void *next, const void *old, void *arg)
     struct settings *settings = next;
     struct httpd *httpd = arg;
     weft_http_router *router = weft_http_router_create();
-    add_demo_routes(router);
+    add_demo_routes(router, settings);
     if (settings->status)
         add_status_routes(router, httpd);
 
