@@ -1,5 +1,6 @@
 /* Checks the context switch without the test library, so that it can run under an emulator.
  * Exits with 0 if all is well. */
+#include <err.h>
 #include <fenv.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -70,6 +71,8 @@ int main(void)
 {
     weft_coro *up = weft_coro_create(keep_state, &(int){FE_UPWARD}, 0);
     weft_coro *down = weft_coro_create(keep_state, &(int){FE_DOWNWARD}, 0);
+    if (!up || !down)
+        err(1, "weft_coro_create");
     while (weft_coro_state(up) != WEFT_CORO_DONE) {
         weft_coro_resume(up);
         weft_coro_resume(down);

@@ -2,6 +2,7 @@
  */
 #include "spread.h"
 
+#include <err.h>
 #include <weft/fiber.h>
 #include <weft/io.h>
 
@@ -31,5 +32,7 @@ static void accept_loop(void *listener)
 int main(int argc, char **argv)
 {
     weft_io listener = weft_io_adopt(listen_on_loopback(argc, argv, SOCK_STREAM));
-    return weft_run(THREADS, accept_loop, &listener) < 0;
+    if (weft_run(THREADS, accept_loop, &listener) < 0)
+        err(1, "weft_run");
+    return 0;
 }

@@ -31,5 +31,7 @@ static void start(void *arg)
 
 int main(void)
 {
-    return weft_run(1, start, NULL) < 0;
+    if (weft_run(1, start, NULL) < 0)
+        err(1, "weft_run");
+    return 0;
 }

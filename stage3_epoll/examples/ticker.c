@@ -23,5 +23,7 @@ static void start(void *count)
 int main(void)
 {
     int count = 0;
-    return weft_run(1, start, &count) < 0;
+    if (weft_run(1, start, &count) < 0)
+        err(1, "weft_run");
+    return 0;
 }

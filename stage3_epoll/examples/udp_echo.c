@@ -27,7 +27,10 @@ static void serve_until_signal(void *signals)
     weft_fiber *server = weft_spawn(echo, NULL);
     if (!server)
         err(1, "weft_spawn");
-    printf("stopping on signal %d\n", weft_signals_wait(signals));
+    int number = weft_signals_wait(signals);
+    if (number < 0)
+        err(1, "weft_signals_wait");
+    printf("stopping on signal %d\n", number);
     weft_close(io);
     weft_join(server);
 }

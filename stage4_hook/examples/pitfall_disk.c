@@ -53,5 +53,7 @@ int main(void)
     FILE *stream = tmpfile();
     if (!stream || write(file = fileno(stream), contents, sizeof contents) < 0 || fsync(file) < 0)
         err(1, "cannot make a file to read");
-    return weft_run(1, read_twice, NULL) != 0;
+    if (weft_run(1, read_twice, NULL) < 0)
+        err(1, "weft_run");
+    return 0;
 }

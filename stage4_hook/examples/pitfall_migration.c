@@ -1,4 +1,5 @@
 /* Two pitfalls of a migratable fiber: a thread-local changes under it, and so does errno. */
+#include <err.h>
 #include <errno.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -62,5 +63,7 @@ static void start(void *unused)
 
 int main(void)
 {
-    return weft_run(2, start, NULL) != 0;
+    if (weft_run(2, start, NULL) < 0)
+        err(1, "weft_run");
+    return 0;
 }

@@ -1,5 +1,6 @@
 /* A pthread mutex held across a wait. The second fiber blocks the worker that the holder needs to
  * wake up on. With pthread_mutex_lock in place of the timed lock, this would hang for ever. */
+#include <err.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -46,7 +47,8 @@ static void hold_each(void *fiber_mutex)
 int main(void)
 {
     weft_mutex *mutex = weft_mutex_create();
-    int result = mutex ? weft_run(1, hold_each, mutex) : -1;
+    if (!mutex || weft_run(1, hold_each, mutex) < 0)
+        err(1, "cannot start");
     weft_mutex_destroy(mutex);
-    return result != 0;
+    return 0;
 }

@@ -187,9 +187,11 @@ static void serve(void *address)
     if (signals && client && server && weft_http_server_listen(server, address, &bound) == 0) {
         printf("listening on http://%s\n", weft_address_format(&bound, own_address));
         fflush(stdout);
-        weft_signals_wait(signals);
+        if (weft_signals_wait(signals) < 0)
+            perror("app: cannot wait for a signal");
+        else
+            exit_status = 0;
         weft_http_server_shutdown(server, WEFT_HTTP_DEFAULT_GRACE);
-        exit_status = 0;
     } else {
         fprintf(stderr, "app: cannot serve on %s: %s\n", (char *)address, strerror(errno));
     }

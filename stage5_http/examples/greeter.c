@@ -3,6 +3,7 @@
  *     greeter --config stage5_http/examples/greeter.yaml --every 500ms
  */
 #include <err.h>
+#include <errno.h>
 #include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
@@ -57,8 +58,11 @@ static void run(void *config)
     weft_fiber *greeter = signals ? weft_spawn(greet, config) : NULL;
     if (!greeter)
         err(1, "cannot start");
-    while (weft_signals_wait(signals) == SIGHUP)
+    int number;
+    while ((number = weft_signals_wait(signals)) == SIGHUP)
         weft_config_reload(config);
+    if (number < 0)
+        err(1, "cannot wait for a signal");
     weft_cancel(greeter);
     weft_join(greeter);
     weft_signals_close(signals);
@@ -95,7 +99,7 @@ int main(int argc, char **argv)
         print |= option == 'p';
         if ((option == 'e' && weft_config_set(config, "--every", "every", optarg, &error) != 0) ||
             (option == 'n' && weft_config_set(config, "--name", "names", optarg, &error) != 0))
-            errx(2, "%s", error.message);
+            errx(errno == ENOMEM ? 1 : 2, "%s", error.message);
     }
     if (optind < argc)
         errx(2, "usage: greeter [--config FILE] [--print-config] [--every TIME] [--name NAME]...");

@@ -1,4 +1,5 @@
 /* Two loggers, a level for each, and a pattern. With a FILE, lines also go there, and it rolls. */
+#include <err.h>
 #include <stdio.h>
 #include <weft/weft.h>
 
@@ -16,9 +17,10 @@ static void open_shop(void *arg)
     (void)arg;
     weft_log_info(shop, "open");
     weft_log_debug(shop, "not shown: only shop.orders is set to debug");
-    weft_spawn_with(take_order, "Ada", &(struct weft_fiber_options){.detached = true});
-    weft_spawn_with(take_order, "Bob\nERROR forged",
-                    &(struct weft_fiber_options){.detached = true});
+    struct weft_fiber_options detached = {.detached = true};
+    if (!weft_spawn_with(take_order, "Ada", &detached) ||
+        !weft_spawn_with(take_order, "Bob\nERROR forged", &detached))
+        err(1, "weft_spawn_with");
 }
 
 int main(int argc, char **argv)
@@ -41,5 +43,7 @@ int main(int argc, char **argv)
         return 1;
     }
     weft_log_install(setup);
-    return weft_run(1, open_shop, NULL) == 0 ? 0 : 1;
+    if (weft_run(1, open_shop, NULL) < 0)
+        err(1, "weft_run");
+    return 0;
 }

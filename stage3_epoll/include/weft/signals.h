@@ -12,7 +12,7 @@ typedef struct weft_signals weft_signals;
 weft_signals *weft_signals_open(const int *numbers, int count);
 
 /* Waits for one of the signals and returns its number. A signal that came while no fiber waited is
- * kept; repeats of it count as one. */
+ * kept; repeats of it count as one. Errors: those of weft_read. */
 int weft_signals_wait(weft_signals *signals);
 
 /* Puts back the earlier handlers and frees the set. No fiber may be waiting on it; cancel and

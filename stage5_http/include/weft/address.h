@@ -25,7 +25,7 @@ typedef struct {
 } weft_address;
 
 /* Reads an address that needs no look-up. Any thread may call it.
- * Errors: EINVAL (not such an address), ENAMETOOLONG (a Unix path over 107 bytes). */
+ * Errors: EINVAL (not such an address), ENAMETOOLONG (a Unix path over 107 bytes), ENOMEM. */
 int weft_address_parse(weft_address *address, const char *text);
 
 /* Whether `text` is an address, or a name and a port. It looks nothing up. */

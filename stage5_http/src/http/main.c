@@ -25,8 +25,10 @@ static void serve_until_signal(void *arg)
         char text[WEFT_ADDRESS_TEXT_MAX];
         printf("listening on http://%s/\n", weft_address_format(&bound, text));
         fflush(stdout);
-        weft_signals_wait(signals);
-        program->status = 0;
+        if (weft_signals_wait(signals) < 0)
+            fprintf(stderr, "%s: cannot wait for a signal: %m\n", program_invocation_short_name);
+        else
+            program->status = 0;
     }
     weft_signals_close(signals); /* a second signal ends the program at once */
     if (server)

@@ -98,7 +98,9 @@ bool weft_address_is_valid(const char *text)
 {
     weft_address address;
     struct lookup lookup;
-    return weft_address_parse(&address, text) == 0 || split_name(&lookup, text);
+    /* ENOMEM comes after the form was checked, and is no fault of the text. */
+    return weft_address_parse(&address, text) == 0 || errno_get() == ENOMEM ||
+           split_name(&lookup, text);
 }
 
 int weft_address_resolve(weft_address *addresses, int capacity, const char *text)

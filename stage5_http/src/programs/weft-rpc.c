@@ -99,7 +99,8 @@ static void serve(void *arg)
     } else {
         printf("listening on %s\n", weft_address_format(&bound, text));
         fflush(stdout);
-        weft_signals_wait(signals);
+        if (weft_signals_wait(signals) < 0)
+            complain("cannot wait for a signal", strerror(errno));
         if (weft_rpc_server_shutdown(server, grace_ms * WEFT_MS) < 0)
             weft_log_warn(logger, "cut off the calls that were left after %d ms", grace_ms);
     }

@@ -51,7 +51,7 @@ void run_client(const char *name, const struct addrinfo *server)
         if (putchar('\n') == EOF || fflush(stdout) == EOF)
             err(1, "cannot print");
     }
-    if (ferror(stdin))
+    if (!feof(stdin)) /* getline does not set ferror when it runs out of memory */
         err(1, "cannot read the input");
     free(line);
     close(fd);

@@ -2,6 +2,7 @@
 #include "httpd.h"
 
 #include <err.h>
+#include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,7 +46,7 @@ static void set(weft_config *config, const struct flag *flag, const char *path, 
 {
     struct weft_config_error error;
     if (weft_config_set(config, flag->name, path, value, &error) < 0)
-        errx(2, "%s", error.message);
+        errx(errno == ENOMEM ? 1 : 2, "%s", error.message);
 }
 
 /* "KEY=VALUE" sets one entry of a map. */

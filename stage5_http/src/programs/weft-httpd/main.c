@@ -67,8 +67,12 @@ static void run(void *arg)
     int result = start(httpd, settings);
     weft_config_release(settings);
 
-    while (result >= 0 && (result = weft_signals_wait(signals)) == SIGHUP)
-        weft_config_reload(httpd->config);
+    if (result == 0) {
+        while ((result = weft_signals_wait(signals)) == SIGHUP)
+            weft_config_reload(httpd->config);
+        if (result < 0)
+            warn("cannot wait for a signal");
+    }
     httpd->exit_status = result < 0;
     weft_signals_close(signals); /* a second signal ends the program at once */
     shut_down(httpd);
