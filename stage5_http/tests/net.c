@@ -1,6 +1,7 @@
 /* Addresses, sockets, streams and the TCP server. */
 #include <stdatomic.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <talk.h>
 #include <weft/log.h>
 
@@ -226,5 +227,56 @@ FIBER_TEST(a_server_out_of_descriptors_recovers, 1)
     if (!test_is_instrumented()) /* Valgrind imitates the limit by accepting and closing */
         ck_assert_str_eq(talk_until(client, "\n"), "worker 0\n");
     weft_stream_close(client);
+    weft_tcp_server_destroy(server);
+}
+
+/* Its first call holds the worker for longer than a shutdown gives an idle connection. */
+static enum weft_tcp_next greet_after_work(weft_tcp_connection *connection, weft_stream *stream,
+                                           void *worked)
+{
+    (void)connection;
+    for (weft_time end = weft_after(120 * WEFT_MS); !*(bool *)worked && weft_now() < end;)
+        continue;
+    *(bool *)worked = true;
+    weft_stream_printf(stream, "hello");
+    return WEFT_TCP_CLOSE;
+}
+
+FIBER_TEST(a_busy_server_that_shuts_down_still_takes_its_whole_queue, 1)
+{
+    bool worked = false;
+    weft_tcp_server *server = weft_tcp_server_create(greet_after_work, &worked, NULL);
+    weft_address bound;
+    ck_assert_int_eq(weft_tcp_server_listen(server, "127.0.0.1:0", &bound), 0);
+    int clients[400]; /* they connect without a turn for the server */
+    for (int i = 0; i < COUNT(clients); i++) {
+        clients[i] = socket(AF_INET, SOCK_STREAM, 0);
+        ck_assert_int_eq(syscall(SYS_connect, clients[i], &bound.any, bound.size), 0);
+    }
+    ck_assert_int_eq(weft_tcp_server_shutdown(server, WEFT_FOREVER), 0);
+    for (int i = 0; i < COUNT(clients); i++) {
+        char text[8] = "";
+        ck_assert_int_eq(read(clients[i], text, sizeof text), 5);
+        close(clients[i]);
+    }
+    weft_tcp_server_destroy(server);
+}
+
+static enum weft_tcp_next count_lines_in_haste(weft_tcp_connection *connection, weft_stream *stream,
+                                               void *arg)
+{
+    weft_tcp_set_idle_timeout(connection, 1); /* over before the fiber can look for input */
+    return count_lines(connection, stream, arg);
+}
+
+FIBER_TEST(a_connection_whose_input_has_come_is_not_closed_as_idle, 1)
+{
+    weft_tcp_server *server = weft_tcp_server_create(count_lines_in_haste, NULL, NULL);
+    char path[WEFT_ADDRESS_TEXT_MAX];
+    snprintf(path, sizeof path, "unix:%s/s", test_dir());
+    ck_assert_int_eq(weft_tcp_server_listen(server, path, NULL), 0);
+    weft_io io = weft_dial(path);
+    ck_assert_int_eq(weft_sendto(io, "a\n", 2, MSG_DONTWAIT, NULL, 0), 2);
+    ck_assert_str_eq(talk_until_closed(weft_stream_open(io)), "worker 0\n1\n");
     weft_tcp_server_destroy(server);
 }

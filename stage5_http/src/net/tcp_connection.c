@@ -76,6 +76,11 @@ static void end_doze(void *arg, int error)
         connection_close(connection);
 }
 
+static bool input_is_waiting(const weft_tcp_connection *connection)
+{
+    return weft_recvfrom(connection->io, &(char){0}, 1, MSG_PEEK | MSG_DONTWAIT, NULL, NULL) > 0;
+}
+
 enum idle_end { INPUT_CAME, DOZING, OVER };
 
 static enum idle_end wait_for_input(weft_tcp_connection *connection, weft_stream *stream)
@@ -90,11 +95,15 @@ static enum idle_end wait_for_input(weft_tcp_connection *connection, weft_stream
     weft_scope scope = weft_timeout(limit < DOZE_AFTER ? limit : DOZE_AFTER);
     ssize_t got = weft_stream_fill(stream);
     weft_scope_end(scope);
+    bool timed_out = got < 0 && errno == ETIMEDOUT;
+    /* On a busy worker the time can run out before this fiber gets to look. */
+    if (timed_out && limit <= DOZE_AFTER && input_is_waiting(connection))
+        got = weft_stream_fill(stream);
     if (got > 0) {
         set_idle(connection, false);
         return INPUT_CAME;
     }
-    if (got == 0 || errno != ETIMEDOUT || limit <= DOZE_AFTER)
+    if (!timed_out || limit <= DOZE_AFTER)
         return OVER;
 
     weft_time deadline = limit == WEFT_FOREVER ? limit : weft_after(limit - DOZE_AFTER);
@@ -183,8 +192,7 @@ void connection_notify(weft_tcp_connection *connection)
  * its fiber has yet to see that. */
 void connection_close_if_idle(weft_tcp_connection *connection)
 {
-    if (connection->idle &&
-        weft_recvfrom(connection->io, &(char){0}, 1, MSG_PEEK | MSG_DONTWAIT, NULL, NULL) < 0)
+    if (connection->idle && !input_is_waiting(connection))
         shutdown(weft_io_fd(connection->io), SHUT_RD);
 }
 

@@ -63,6 +63,20 @@ static bool has_queued_client(const struct listener *listener)
     return poll(&(struct pollfd){weft_io_fd(listener->io), POLLIN, 0}, 1, 0) == 1;
 }
 
+/* Clients in the queue think that they are connected, and may have sent a request. More can keep
+ * coming, so there is a limit: twice the queue's usual size. A limit on the time would lose
+ * clients just when the server is busy. */
+static void accept_the_queue(const struct listener *listener)
+{
+    for (int i = 0; i < 2 * SOMAXCONN && has_queued_client(listener); i++) {
+        weft_scope scope = weft_timeout(LAST_CALL);
+        bool stuck = accept_one(listener) < 0 && errno != ETIMEDOUT;
+        weft_scope_end(scope);
+        if (stuck)
+            return;
+    }
+}
+
 static void accept_clients(void *arg)
 {
     struct listener *listener = arg;
@@ -79,11 +93,8 @@ static void accept_clients(void *arg)
         weft_sleep(RETRY_AFTER);
     }
 
-    /* Clients in the queue think that they are connected, and may have sent a request. */
     weft_shield();
-    weft_timeout(LAST_CALL);
-    while (has_queued_client(listener) && accept_one(listener) == 0)
-        continue;
+    accept_the_queue(listener);
     weft_close(listener->io);
 }
 

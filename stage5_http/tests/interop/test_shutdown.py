@@ -1,9 +1,11 @@
 """SIGTERM under load."""
 
 import http.client
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
-from servers import HELLO, MIB, Case, Httpd, eventually, noise, report, request, response
+from servers import (HELLO, MIB, PATIENCE, Case, Httpd, eventually, noise, report, request,
+                     response)
 
 
 def is_refused(server):
@@ -63,3 +65,16 @@ class Shutdown(Case):
         self.assertEqual(eventually(server.process.poll, lambda status: status is not None), 0)
         self.assertEqual(server.output().count("/sleep?ms=5 "), answered)
         report(f"{answered} answers to the busy clients")
+
+    def test_clients_in_the_listen_queue_are_served(self):
+        server = Httpd(self.stack, workers=1, timeouts={"shutdown": "600s"})
+        server.process.send_signal(signal.SIGSTOP)
+        try:
+            clients = self.crowd(server, 2000, request("/stream?n=1000"))
+            server.process.terminate()
+        finally:
+            server.process.send_signal(signal.SIGCONT)
+        for client in clients:
+            self.assertEqual(response(client)[0], 200)
+            client.close()
+        server.process.wait(PATIENCE)
