@@ -2,7 +2,9 @@
 #include <fcntl.h>
 #include <lab_checks.h>
 #include <netinet/in.h>
+#include <poll.h>
 #include <sys/socket.h>
+#include <weft/internal/errors.h>
 
 static struct sockaddr_storage address;
 static socklen_t address_size;
@@ -30,6 +32,9 @@ static int full_listener(int family)
     int listener = bound_socket(family);
     ck_assert_int_eq(listen(listener, 0), 0);
     assert_gives(connect_to_it(socket(family, SOCK_STREAM, 0)), 0);
+    /* The client is done a step before the listener is. poll itself is a later task. */
+    ck_assert_int_eq(SYSCALL(SYS_ppoll, &(struct pollfd){listener, POLLIN, 0}, 1L, NULL, NULL, 0L),
+                     1);
     return listener;
 }
 

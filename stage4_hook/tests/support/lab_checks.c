@@ -9,18 +9,19 @@ void assert_gives_at(const char *file, int line, const char *call, long result, 
     if (expected < 0 ? result == -1 && error == -expected : result == expected)
         return;
     const char *name = strerrorname_np(error);
-    ck_abort_msg("%s:%d: %s should give %ld%s%s, but gave %ld%s%s", file, line, call,
-                 expected < 0 ? -1 : expected, expected < 0 ? " with " : "",
-                 expected < 0 ? strerrorname_np((int)-expected) : "", result,
-                 result == -1 ? " with errno " : "", result == -1 && name ? name : "");
+    _ck_assert_failed(file, line, call, "%s should give %ld%s%s, but gave %ld%s%s", call,
+                      expected < 0 ? -1 : expected, expected < 0 ? " with " : "",
+                      expected < 0 ? strerrorname_np((int)-expected) : "", result,
+                      result == -1 ? " with errno " : "", result == -1 && name ? name : "");
 }
 
 void assert_clock_at(const char *file, int line, const char *event, long least, long most)
 {
     weft_time now = fake_clock_elapsed();
-    ck_assert_msg(now >= least * WEFT_MS && now <= most * WEFT_MS,
-                  "%s:%d: %s at %.1f ms on the test's clock; expected from %ld to %ld ms", file,
-                  line, event, (double)now / WEFT_MS, least, most);
+    if (now < least * WEFT_MS || now > most * WEFT_MS)
+        _ck_assert_failed(file, line, event,
+                          "%s at %.1f ms on the test's clock; expected from %ld to %ld ms", event,
+                          (double)now / WEFT_MS, least, most);
 }
 
 struct plan {
