@@ -46,7 +46,7 @@ valgrind)
     ;;
 esac
 
-TEST_INSTRUMENTED=1 CK_TIMEOUT_MULTIPLIER=${CK_TIMEOUT_MULTIPLIER:-$slowdown} "$@"
+TEST_INSTRUMENTED=$tool CK_TIMEOUT_MULTIPLIER=${CK_TIMEOUT_MULTIPLIER:-$slowdown} "$@"
 status=$?
 
 for report in "$reports"/*; do

@@ -152,6 +152,8 @@ TWIN_TEST(select_keeps_its_own_rules)
 
 TWIN_TEST(mask_lets_a_blocked_signal_in)
 {
+    if (signals_are_unreliable())
+        return;
     int ends[2];
     sigset_t blocked, open;
     socket_pair(ends);
@@ -161,13 +163,14 @@ TWIN_TEST(mask_lets_a_blocked_signal_in)
     signal_often(SA_RESTART, NULL);
     for (int call = PPOLL; call < CALLS; call += 2) {
         assert_fails(wait_readable(call, ends[0], -1, &open), EINTR);
-        /* ThreadSanitizer puts a handler off until a later call. */
-        ck_assert(test_is_instrumented() || atomic_exchange(&signals_seen, 0) > 0);
+        ck_assert_int_gt(atomic_exchange(&signals_seen, 0), 0);
     }
 }
 
 TWIN_TEST(mask_keeps_a_signal_from_ending_the_wait)
 {
+    if (signals_are_unreliable())
+        return;
     sigset_t blocked;
     sigemptyset(&blocked);
     sigaddset(&blocked, SIGUSR1);

@@ -5,6 +5,8 @@
 
 TWIN_TEST(signal_ends_a_sleep_even_with_restart)
 {
+    if (signals_are_unreliable())
+        return;
     signal_often(SA_RESTART, NULL);
     struct timespec left = {3600, 0};
     assert_fails(nanosleep(&left, &left), EINTR);
@@ -22,6 +24,8 @@ TWIN_TEST(signal_ends_a_sleep_even_with_restart)
 
 TWIN_TEST(signal_ends_a_read_without_restart)
 {
+    if (signals_are_unreliable())
+        return;
     int ends[2];
     socket_pair(ends);
     signal_often(0, NULL);
@@ -36,6 +40,8 @@ static void write_after_signals(int fd)
 
 TWIN_TEST(restart_applies_unless_there_is_a_timeout_or_a_part)
 {
+    if (signals_are_unreliable())
+        return;
     int ends[2];
     socket_pair(ends);
     signal_often(SA_RESTART, NULL);

@@ -176,3 +176,9 @@ void signal_often(int flags, void (*also)(void))
     assert_ok(timer_create(CLOCK_MONOTONIC, &event, &timer));
     assert_ok(timer_settime(timer, 0, &(struct itimerspec){period, period}, NULL));
 }
+
+bool signals_are_unreliable(void)
+{
+    const char *tool = getenv("TEST_INSTRUMENTED");
+    return tool && strcmp(tool, "thread") == 0;
+}

@@ -55,3 +55,7 @@ extern atomic_int signals_seen;
 
 #define assert_ok(call) ck_assert_msg((call) >= 0, "%s: %m", #call)
 #define assert_took(began, ms) ck_assert_int_ge(weft_now() - (began), (ms)*WEFT_MS)
+
+/* True under ThreadSanitizer. It queues signals and runs their handlers later, and with a stream of
+ * them a wait is now and then never interrupted. */
+bool signals_are_unreliable(void);
