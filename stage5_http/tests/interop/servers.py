@@ -91,7 +91,7 @@ class Server:
     def stop(self):
         self.process.terminate()
         try:
-            self.process.wait(PATIENCE)
+            self.process.wait(3 * PATIENCE)  # Valgrind is slow to look for leaks
         finally:
             self.process.kill()
 

@@ -62,9 +62,9 @@ class Crowds(Case):
         self.assert_memory_returns(server, before, clients, staying=10)
 
     def test_memory_returns_after_large_uploads(self):
-        server = Httpd(self.stack)
+        server = Httpd(self.stack, workers=4)  # each has a heap of its own
         before, body = server.memory(), noise(15 * MIB)
-        clients = self.crowd(server, 6)
+        clients = self.crowd(server, 8)
         for client in clients:
             client.sendall(request("/echo", f"Content-Length: {len(body)}\r\n", "POST") + body)
             self.assertTrue(response(client) == (200, body))
@@ -79,7 +79,7 @@ class Crowds(Case):
 
         cpu = server.cpu_seconds()
         time.sleep(2)
-        self.assertLess(server.cpu_seconds() - cpu, 0.1, "it spins")
+        self.assertLess(server.cpu_seconds() - cpu, 0.05, "it spins")
         self.assertLess(server.output().count("\n"), 10, "it floods its log")
 
         for client in clients[:2]:  # one on each worker
