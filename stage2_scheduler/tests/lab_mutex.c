@@ -2,6 +2,7 @@
 #include "../src/sync/mutex.h"
 
 #include <rivals.h>
+#include <weft/internal/worker.h>
 
 enum { GAPS = 6 }; /* enough for a call that takes the spinlock three times */
 
@@ -142,6 +143,26 @@ LAB_TEST(a_fiber_that_wants_a_held_mutex_parks, 1)
     ck_assert_msg(is_parked(other), "expected a fiber that wants a held mutex to be parked");
     weft_mutex_unlock(mutex);
     ck_assert_msg(mutex->owner == other, "expected the unlock to make the waiter the owner");
+    join(other);
+    weft_mutex_destroy(mutex);
+}
+
+static void note_turn(void *had_turn)
+{
+    *(bool *)had_turn = true;
+}
+
+LAB_TEST(locking_a_free_mutex_spends_the_budget, 1)
+{
+    bool had_turn = false;
+    mutex = weft_mutex_create();
+    other = spawn(note_turn, &had_turn);
+    for (int i = 0; i <= CALL_BUDGET; i++) {
+        weft_mutex_lock(mutex);
+        weft_mutex_unlock(mutex);
+    }
+    ck_assert_msg(had_turn, "a fiber locked a mutex %d times and never let another run",
+                  CALL_BUDGET + 1);
     join(other);
     weft_mutex_destroy(mutex);
 }

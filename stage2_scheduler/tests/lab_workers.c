@@ -110,6 +110,18 @@ TEST_WITH_LIMIT(a_sleeper_can_be_summoned_again_and_again, LAB_SECONDS)
     }
 }
 
+/* `sleepers` is private to idle.c, but idle_summon looks at no mark while it is 0. */
+TEST_WITH_LIMIT(a_worker_that_wakes_is_no_longer_counted, LAB_SECONDS)
+{
+    set_up();
+    expect_sleeps(&workers[0], 1, "nothing to do");
+    workers[0].inbox_count = 1;
+    expect_sleeps(&workers[0], 0, "a fiber in the inbox");
+    workers[1].rest = WORKER_ASLEEP;
+    idle_summon();
+    ck_assert_msg(interrupts[1] == 0, "no worker is in idle_sleep, but `sleepers` is not 0");
+}
+
 /* Worker 1 falls asleep, then worker 0, and then two fibers come. */
 static void two_sleep_and_work_comes(struct worker *worker)
 {
