@@ -49,6 +49,9 @@ static void connect_and_be_refused(void)
     int listener = bound_socket(AF_INET), fd = socket(AF_INET, SOCK_STREAM, 0);
     assert_gives(connect_to_it(fd), -ECONNREFUSED);
     assert_blocking(fd, "after a connect that failed");
+    ck_assert_int_eq(listen(listener, 1), 0);
+    assert_gives(connect_to_it(fd), 0);
+    assert_gives(connect_to_it(fd), -EISCONN);
     close(listener);
 }
 
