@@ -81,6 +81,7 @@ TEST_WITH_LIMIT(lab_head_limits_hold_before_a_line_ends, 3)
     assert_scan("a long first line with no end yet", "GET /aaaaaaaaaaaaaaaaaaaa", &tight, 414);
     assert_scan("a long field with no end yet", "GET / HTTP/1.1\r\nHost: xxxxxxxxxxxxxxxxxxxx",
                 &tight, 431);
+    assert_scan("nothing but empty lines", "\r\n\r\n\r\n\r\n\r\n\r\n\r\n\r\n\r\n\r\n", &tight, 414);
     assert_scan("one field too many", "GET / HTTP/1.1\r\nA:\r\nB:\r\nC:\r\n\r\n", &tight, 431);
 }
 
