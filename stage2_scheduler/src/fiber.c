@@ -3,8 +3,8 @@
 #include "scheduler.h"
 
 #include <ctype.h>
-#include <string.h>
 #include <weft/internal/waiters.h>
+#include <weft/internal/zero.h>
 
 static void fiber_main(void *arg)
 {
@@ -41,7 +41,7 @@ static weft_fiber *fiber_create(void (*fn)(void *), void *arg,
     if (!fiber)
         return NULL;
 
-    memset(&fiber->coro + 1, 0, sizeof *fiber - sizeof fiber->coro);
+    zero((char *)fiber + sizeof fiber->coro, sizeof *fiber - sizeof fiber->coro);
     fiber->fn = fn;
     fiber->deadline = WEFT_FOREVER;
     fiber->movable = !options->pinned;

@@ -16,7 +16,7 @@ static void put(struct heap *heap, size_t position, struct heap_entry entry)
 }
 
 /* Fills the hole at `position` with `entry`, moving the hole up or down until the order holds. */
-static void sift(struct heap *heap, size_t position, struct heap_entry entry)
+static inline void sift(struct heap *heap, size_t position, struct heap_entry entry)
 {
     const struct heap_entry *entries = heap->entries;
     while (position > 1 && earlier(&entry, &entries[position / 2])) {

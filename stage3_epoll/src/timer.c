@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <weft/internal/clock.h>
 #include <weft/internal/waiters.h>
+#include <weft/internal/zero.h>
 #include <weft/timer.h>
 
 struct weft_timer {
@@ -115,7 +116,11 @@ weft_timer *weft_timer_create(void (*fn)(void *), void *arg)
     }
     weft_timer *timer = malloc(sizeof *timer);
     if (timer) {
-        *timer = (weft_timer){.fn = fn, .arg = arg, .alarm.ring = ring, .errand.run = run_errand};
+        zero(timer, sizeof *timer);
+        timer->fn = fn;
+        timer->arg = arg;
+        timer->alarm.ring = ring;
+        timer->errand.run = run_errand;
         list_init(&timer->destroyer);
     }
     return timer;
