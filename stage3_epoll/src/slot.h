@@ -22,7 +22,7 @@ struct slot {
     unsigned run;
     atomic_uint edges[2];   /* how many events there have been, in each direction */
     atomic_bool shortcut;   /* a short read means that nothing is left */
-    atomic_uint drained_at; /* edges[READING] before the last short read */
+    atomic_uint drained_at; /* edges[READING] before the last short read, or accept */
 };
 
 /* A handle, which is also an event's tag, is a generation and a number. */

@@ -4,14 +4,29 @@
 #include <signal.h>
 #include <weft/deadline.h>
 
+static bool has_client(int listener)
+{
+    struct pollfd entry = {listener, POLLIN, 0};
+    return SYSCALL(SYS_ppoll, &entry, 1, &(struct timespec){0}, NULL, 0L) != 0;
+}
+
 static long attempt_accept(struct slot *listener, int fd, const struct io_args *args)
 {
+    /* The kernel builds a socket before it looks at the queue, so an accept that finds nobody takes
+     * microseconds. With no event since the last client that is likely, and a poll is cheaper. */
+    unsigned edges = listener->edges[READING];
+    if (listener->drained_at == edges && !has_client(fd))
+        return -EAGAIN;
+
     long accepted;
     do /* a client that gave up while it was queued is no fault of the listener's */
         accepted = SYSCALL(SYS_accept4, fd, args->address, args->address_size_out,
                            SOCK_NONBLOCK | SOCK_CLOEXEC);
     while (accepted == -ECONNABORTED);
-    return accepted < 0 ? accepted : syscall_result(handle_create((int)accepted, listener->kind));
+    if (accepted < 0)
+        return accepted;
+    atomic_store_explicit(&listener->drained_at, edges, memory_order_relaxed);
+    return syscall_result(handle_create((int)accepted, listener->kind));
 }
 
 weft_io weft_accept(weft_io listener, struct sockaddr *peer, socklen_t *size)

@@ -35,6 +35,19 @@ FIBER_TEST(connect_is_refused_and_then_accepted, 1)
     join(client);
 }
 
+FIBER_TEST(accept_takes_every_client_of_one_event_and_then_waits, 1)
+{
+    weft_io listener = bound_socket(SOCK_STREAM);
+    listen(weft_io_fd(listener), 3);
+    for (int i = 0; i < 3; i++)
+        send_text(tcp_connect(ntohs(address.sin_port)), "early");
+    for (int i = 0; i < 3; i++)
+        expect_text(weft_accept(listener, NULL, NULL), "early");
+    weft_fiber *client = spawn(greet, &(int){SOCK_STREAM});
+    expect_text(weft_accept(listener, NULL, NULL), "hello");
+    join(client);
+}
+
 FIBER_TEST(accept_recovers_from_a_lack_of_descriptors, 1)
 {
     weft_io listener = bound_socket(SOCK_STREAM);

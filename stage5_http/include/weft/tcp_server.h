@@ -12,7 +12,8 @@ WEFT_API_BEGIN
 typedef struct weft_tcp_server weft_tcp_server;
 typedef struct weft_tcp_connection weft_tcp_connection;
 
-/* What a handler wants next. All but WEFT_TCP_RESET flush the stream first. */
+/* What a handler wants next. All but WEFT_TCP_RESET flush the stream first. A close ends the output
+ * even if the handler has kept a copy of the descriptor. */
 enum weft_tcp_next {
     WEFT_TCP_CLOSE,
     /* Close in stages: stop sending, and discard input until the peer closes, is silent for 1 s or

@@ -33,6 +33,9 @@ void stream_release(weft_stream *stream);
 void stream_send_on_park(weft_stream *stream);
 void stream_stop_sending_on_park(weft_stream *stream);
 
+/* Flushes, and then ends the output: the peer reads the end of the stream. */
+int stream_finish(weft_stream *stream);
+
 static inline size_t stream_buffered(const weft_stream *stream)
 {
     return stream->input_end - stream->input_start;

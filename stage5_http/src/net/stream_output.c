@@ -144,6 +144,16 @@ int weft_stream_flush(weft_stream *stream)
     return send_all(stream, (struct iovec){0}, 0);
 }
 
+/* MSG_MORE holds the last bytes back until the shutdown, so that they share a packet with the FIN.
+ * A close would push them too, but it drops them if any input is unread. */
+int stream_finish(weft_stream *stream)
+{
+    if (send_all(stream, (struct iovec){0}, MSG_MORE) < 0)
+        return -1;
+    shutdown(weft_io_fd(stream->io), SHUT_WR);
+    return 0;
+}
+
 int weft_stream_write(weft_stream *stream, const void *data, size_t size)
 {
     if (stream->output_error)

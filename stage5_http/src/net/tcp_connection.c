@@ -43,7 +43,6 @@ static void connection_close(weft_tcp_connection *connection)
 static void linger(weft_io io)
 {
     char discarded[STREAM_BUFFER];
-    shutdown(weft_io_fd(io), SHUT_WR);
     weft_scope whole = weft_timeout(LINGER_MAX);
     for (ssize_t got = 1; got > 0;) {
         weft_scope silence = weft_timeout(LINGER_SILENCE);
@@ -127,7 +126,7 @@ static bool serve(weft_tcp_connection *connection, weft_stream *stream)
             state = wait_for_input(connection, stream);
             continue;
         }
-        if (next == WEFT_TCP_RESET || weft_stream_flush(stream) < 0) {
+        if (next == WEFT_TCP_RESET || stream_finish(stream) < 0) {
             struct linger at_once = {.l_onoff = 1};
             setsockopt(weft_io_fd(connection->io), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
         } else if (next == WEFT_TCP_LINGER) {
