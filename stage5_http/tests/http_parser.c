@@ -198,14 +198,34 @@ TEST(paths_are_cleaned)
     ck_assert(!url_clean_path(span_of("/%4"), clean));
 }
 
+TEST(only_a_path_that_needs_no_cleaning_skips_it)
+{
+    static const char *const clean[] = {"/", "/a", "/a/b.c/", "/a..", "/a;b=:"};
+    static const char *const other[] = {"",     "*",    "a/b",   "//a",  "/a//", "/./a",
+                                        "/a/.", "/../", "/%2e/", "/a?b", "/a#b"};
+    for (int i = 0; i < COUNT(clean); i++)
+        ck_assert_msg(url_is_clean_path(clean[i]), "refused %s", clean[i]);
+    for (int i = 0; i < COUNT(other); i++)
+        ck_assert_msg(!url_is_clean_path(other[i]), "accepted %s", other[i]);
+}
+
 TEST(urls_are_split)
 {
     struct url url;
     ck_assert(url_split(&url, "http://[::1]:80/a/b?c=/d#e"));
     ck_assert(span_is(url.scheme, "http") && span_is(url.authority, "[::1]:80"));
     ck_assert(span_is(url.path, "/a/b") && span_is(url.query, "c=/d"));
-    static const char *const bad[] = {"",           "a/b",         "/a b",          "http:///a",
-                                      "http://u@h", "http://[::1", "http://h:65536"};
+    static const char *const bad[] = {"",
+                                      "a/b",
+                                      "/a b",
+                                      "http:///a",
+                                      "http://u@h",
+                                      "http://[::1",
+                                      "http://h:65536",
+                                      "http://[]",
+                                      "http://[::1@",
+                                      "http://h]",
+                                      "http://[::1]x"};
     for (int i = 0; i < COUNT(bad); i++)
         ck_assert_msg(!url_split(&url, bad[i]), "accepted %s", bad[i]);
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <weft/deadline.h>
 #include <weft/internal/errors.h>
+#include <weft/internal/zero.h>
 #include <weft/log.h>
 
 WEFT_LOGGER(logger, "http");
@@ -116,14 +117,15 @@ enum weft_tcp_next serve_request(weft_tcp_connection *connection, weft_stream *s
                                  const struct weft_http_options *options, int *status)
 {
     _Alignas(max_align_t) char first_block[2048];
-    weft_http_request request = {
-        .connection = connection,
-        .stream = stream,
-        .options = options,
-        .router = router,
-        .arena = {first_block, sizeof first_block, NULL},
-        .body_patience = options->body_timeout,
-    };
+    weft_http_request request;
+    zero(&request, sizeof request);
+    request.connection = connection;
+    request.stream = stream;
+    request.options = options;
+    request.router = router;
+    request.arena = (struct arena){first_block, sizeof first_block, NULL};
+    request.body_patience = options->body_timeout;
+
     time_t received = weft_log_access_enabled() ? time(NULL) : 0;
     enum weft_tcp_next next = answer(&request);
     if (received && request.status)

@@ -8,7 +8,7 @@ static int lower(char c)
 bool span_is(struct span span, const char *text)
 {
     for (size_t i = 0; i < span.size; i++)
-        if (!text[i] || lower(span.data[i]) != lower(text[i]))
+        if (!text[i] || (span.data[i] != text[i] && lower(span.data[i]) != lower(text[i])))
             return false;
     return !text[span.size];
 }
@@ -102,12 +102,14 @@ int http_hex_value(char digit)
 /* Not strtoll, which takes signs and spaces: two servers must never read one length two ways. */
 bool http_parse_number(struct span digits, int64_t *number)
 {
-    *number = 0;
+    int64_t sum = 0;
     for (size_t i = 0; i < digits.size; i++) {
         int digit = digits.data[i] - '0';
         if (digit < 0 || digit > 9)
             return false;
-        *number = *number > (INT64_MAX - digit) / 10 ? INT64_MAX : *number * 10 + digit;
+        if (__builtin_mul_overflow(sum, 10, &sum) || __builtin_add_overflow(sum, digit, &sum))
+            sum = INT64_MAX;
     }
+    *number = sum;
     return digits.size > 0;
 }

@@ -4,6 +4,8 @@
 
 #include "url.h"
 
+#include <weft/internal/zero.h>
+
 /* Applies the limits to a line that has `length` bytes so far, not counting its end. */
 static int check_limits(const struct http_scan *scan, const struct http_limits *limits,
                         size_t length)
@@ -47,19 +49,20 @@ int http_scan_head(struct http_scan *scan, const struct http_limits *limits, con
     return 0;
 }
 
-/* The functions below take a piece off the front of *text. The NUL after the head stops them all.
- */
+/* The functions below take a piece off the front of a line at *text. Its CR stops them all. */
 
-static bool take(char **text, const char *expected)
+/* `expected` has at most five bytes. That many are left in any line, if one counts the two CRLFs
+ * and the NUL that end a head. */
+static inline bool take(char **text, const char *expected)
 {
-    for (; *expected; expected++, ++*text)
-        if (**text != *expected)
-            return false;
+    if (memcmp(*text, expected, strlen(expected)) != 0)
+        return false;
+    *text += strlen(expected);
     return true;
 }
 
 /* Takes `length` bytes and the separator that must follow, and makes a string of the former. */
-static char *take_string(char **text, size_t length, const char *separator)
+static inline char *take_string(char **text, size_t length, const char *separator)
 {
     char *string = *text;
     *text += length;
@@ -208,7 +211,9 @@ static int choose_body_length(struct http_head *head, const struct framing *fram
 
 static char *begin_head(struct http_head *head, char *text, struct weft_http_field *fields)
 {
-    *head = (struct http_head){.fields = fields, .content_length = -1};
+    zero(head, sizeof *head);
+    head->fields = fields;
+    head->content_length = -1;
     while (text[0] == '\r' && text[1] == '\n')
         text += 2;
     return text;

@@ -8,6 +8,10 @@ static int read_target(weft_http_request *request)
     request->host = head->host ? head->host : "";
     if (strcmp(head->method, "CONNECT") == 0)
         return 501;
+    if (url_is_clean_path(head->target)) { /* most are, and need no splitting and no copy */
+        request->path = head->target;
+        return 0;
+    }
     if (strcmp(head->target, "*") == 0) {
         request->path = "*";
         return strcmp(head->method, "OPTIONS") == 0 ? 0 : 400;

@@ -85,10 +85,14 @@ static void put_date(weft_stream *stream)
 static int write_head(weft_http_request *request, const char *type, int64_t length)
 {
     weft_stream *stream = request->stream;
-    stream_puts(stream, "HTTP/1.1 ");
-    put_number(stream, request->status);
-    stream_puts(stream, " ");
-    stream_puts(stream, weft_http_reason(request->status));
+    if (request->status == 200) { /* a text of known length is copied without a call */
+        stream_puts(stream, "HTTP/1.1 200 OK");
+    } else {
+        stream_puts(stream, "HTTP/1.1 ");
+        put_number(stream, request->status);
+        stream_puts(stream, " ");
+        stream_puts(stream, weft_http_reason(request->status));
+    }
 
     bool dated = false;
     for (const struct pair *field = request->fields; field; field = field->next) {

@@ -11,6 +11,7 @@ struct route {
     char *text;          /* owns the next two */
     const char *method;  /* NULL for all */
     const char *pattern; /* begins with '/' */
+    size_t literal;      /* its bytes before the first parameter or wildcard */
     weft_http_handler *handler;
     void *arg;
     struct weft_http_route_options options;
@@ -143,6 +144,14 @@ static bool is_pattern(const char *pattern)
     return segments > 0 && segments <= WEFT_HTTP_PATTERN_SEGMENTS_MAX;
 }
 
+static size_t literal_size(const char *pattern)
+{
+    const char *at = pattern;
+    while (*at && segment_rank(at) == 0)
+        at = segment_end(at);
+    return at - pattern + (*at == '/');
+}
+
 /* Fills in the method and the pattern. Returns 0 or an errno value. */
 static int parse_route(struct route *route, const char *text)
 {
@@ -155,6 +164,7 @@ static int parse_route(struct route *route, const char *text)
         route->method = route->text;
         route->pattern = space + 1;
     }
+    route->literal = literal_size(route->pattern);
     bool valid = route->handler && is_pattern(route->pattern) &&
                  (!route->method || http_is_token(route->method));
     return valid ? 0 : EINVAL;
@@ -217,12 +227,20 @@ static bool takes_method(const struct route *route, const char *method)
            (strcmp(method, "HEAD") == 0 && strcmp(route->method, "GET") == 0);
 }
 
+/* Routes tend to begin alike, so the last literal byte is the one that rules most of them out. */
+static bool might_match(const struct route *route, struct span path)
+{
+    size_t last = route->literal - 1;
+    return last < path.size && path.data[last] == route->pattern[last];
+}
+
 uint64_t router_choose(weft_http_request *request)
 {
     const struct table *routes = &request->router->routes;
-    for (size_t i = 0; i < routes->count && *request->path == '/'; i++) {
+    struct span path = span_of(request->path);
+    for (size_t i = 0; i < routes->count; i++) {
         const struct route *route = &routes->items[i];
-        if (route_matches(route->pattern, request->path) &&
+        if (might_match(route, path) && route_matches(route->pattern, path.data) &&
             takes_method(route, request->head.method)) {
             request->route = route;
             return route->options.max_body;

@@ -49,12 +49,19 @@ bool url_split(struct url *url, const char *text)
 
 bool url_split_authority(struct span authority, struct span *host, int *port)
 {
+    /* clang-format off */
+    static const bool in_host[256] = {
+        ['0' ... '9'] = 1, ['A' ... 'Z'] = 1, ['a' ... 'z'] = 1,
+        ['-'] = 1, ['.'] = 1, ['_'] = 1, ['~'] = 1, ['%'] = 1, ['!'] = 1, ['$'] = 1, ['&'] = 1,
+        ['\''] = 1, ['('] = 1, [')'] = 1, ['*'] = 1, ['+'] = 1, [','] = 1, [';'] = 1, ['='] = 1,
+    };
+    /* clang-format on */
     const char *next = authority.data, *end = next + authority.size;
     bool bracketed = next < end && *next == '[';
-    for (next += bracketed; next < end && *next != (bracketed ? ']' : ':'); next++)
-        if (!is_unreserved(*next) && !(*next && strchr(":%!$&'()*+,;=", *next)))
-            return false;
-    if (bracketed && (next == end || ++next - authority.data == 2))
+    next += bracketed;
+    while (next < end && (in_host[(unsigned char)*next] || (bracketed && *next == ':')))
+        next++;
+    if (bracketed && (next == end || *next++ != ']' || next - authority.data == 2))
         return false;
     *host = (struct span){authority.data, next - authority.data};
 
@@ -120,6 +127,17 @@ bool url_clean_path(struct span path, char *out)
         }
     }
     *drop_dots(out, end) = '\0';
+    return true;
+}
+
+bool url_is_clean_path(const char *text)
+{
+    if (*text != '/')
+        return false;
+    for (text++; *text; text++)
+        if (*text == '%' || *text == '?' || *text == '#' ||
+            (text[-1] == '/' && (*text == '/' || *text == '.')))
+            return false;
     return true;
 }
 

@@ -28,6 +28,9 @@ bool url_split_authority(struct span authority, struct span *host, int *port);
  * escape or an escaped NUL. */
 bool url_clean_path(struct span path, char *out);
 
+/* True only if a request's target is just a path, and one that url_clean_path would not change. */
+bool url_is_clean_path(const char *text);
+
 /* Decodes escapes, and "+" as a space if asked. `out` needs text.size + 1 bytes. Returns the
  * length, which is more than strlen's if there was a "%00". */
 size_t url_decode(struct span text, bool plus_is_space, char *out);

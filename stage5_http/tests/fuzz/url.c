@@ -36,6 +36,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct url url;
     if (url_split(&url, text))
         check_path(url.path);
+    if (url_split(&url, text) && url_is_clean_path(text)) {
+        char *clean = malloc(url.path.size + 2);
+        require(url_clean_path(url.path, clean) && strcmp(clean, text) == 0);
+        free(clean);
+    }
     int port;
     require(!url_split_authority(input, &name, &port) || (port >= -1 && port <= UINT16_MAX));
     check_round_trip(input);
