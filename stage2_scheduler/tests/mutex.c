@@ -1,4 +1,5 @@
 #include <fibers.h>
+#include <weft/internal/clock.h>
 #include <weft/scope.h>
 #include <weft/sync.h>
 
@@ -27,6 +28,23 @@ FIBER_TEST(mutex_serves_waiters_in_order_and_ignores_cancellation, 1)
     ck_assert_str_eq(marked_steps(), "abc");
     join(a);
     join(b);
+    weft_mutex_destroy(mutex);
+}
+
+FIBER_TEST(a_waiter_on_another_worker_parks_even_if_the_clock_stands_still, 2)
+{
+    mutex = weft_mutex_create();
+    for (weft_time frozen = 0; frozen <= 1; frozen++) {
+        clock_set_virtual(frozen);
+        weft_mutex_lock(mutex);
+        weft_fiber *waiter = spawn_on(1, mark_under_lock, "w");
+        until_parked(waiter);
+        mark_step('o');
+        weft_mutex_unlock(mutex);
+        join(waiter);
+    }
+    clock_set_virtual(0);
+    ck_assert_str_eq(marked_steps(), "owow");
     weft_mutex_destroy(mutex);
 }
 

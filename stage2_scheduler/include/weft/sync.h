@@ -11,7 +11,8 @@
 WEFT_API_BEGIN
 
 /* A mutex belongs to the fiber that locked it, and is not recursive. Locking ignores cancellation
- * and deadlines, so it cannot fail. */
+ * and deadlines, so it cannot fail. If the owner is on another worker, a fiber yields for up to
+ * 50 µs before it takes its place in line. */
 typedef struct weft_mutex weft_mutex;
 
 weft_mutex *weft_mutex_create(void);

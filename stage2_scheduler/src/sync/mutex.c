@@ -23,12 +23,15 @@ void weft_mutex_destroy(weft_mutex *mutex)
 static void set_owner(weft_mutex *mutex, weft_fiber *owner)
 {
     atomic_store_explicit(&mutex->owner, owner, memory_order_relaxed);
+    atomic_store_explicit(&mutex->owners_worker, owner ? owner->worker : NULL,
+                          memory_order_relaxed);
 }
 
 void weft_mutex_lock(weft_mutex *mutex)
 {
     weft_fiber *self = fiber_self("weft_mutex_lock");
     spend_budget(self);
+    avoid_convoy(mutex, self);
 
     spin_lock(&mutex->lock);
     if (mutex->owner == self)
