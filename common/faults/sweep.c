@@ -3,8 +3,8 @@
  * with that one failing. Each run must succeed, or exit with status 1 and a message. It must hold
  * no more memory blocks and descriptors at its end than the first run did.
  *
- * With a CLIENT the command is a server. CLIENT runs with $PORT set, and if the fault struck, once
- * more to show that the server still serves. Then the server gets SIGTERM. */
+ * With a CLIENT the command is a server. CLIENT runs with its $PORT and $PID set, and if the fault
+ * struck, once more to show that the server still serves. Then the server gets SIGTERM. */
 #include "tally.h"
 
 #include <err.h>
@@ -87,9 +87,10 @@ static bool listens_or_has_ended(struct run *server)
     const char *address = strstr(contents(output), "127.0.0.1:");
     if (!address || !strchr(address, '\n'))
         return has_ended(server);
-    char port[16];
+    char port[16], pid[16];
     snprintf(port, sizeof port, "%ld", strtol(strchr(address, ':') + 1, NULL, 10));
-    return setenv("PORT", port, 1) == 0;
+    snprintf(pid, sizeof pid, "%d", server->pid);
+    return setenv("PORT", port, 1) == 0 && setenv("PID", pid, 1) == 0;
 }
 
 static bool holds_no_more(struct run *run)

@@ -1,6 +1,7 @@
 /* Echoes datagrams until Ctrl-C or SIGTERM. Closing the socket is what stops the serving fiber. */
 #include "listen.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <weft/fiber.h>
 #include <weft/io.h>
@@ -16,8 +17,10 @@ static void echo(void *arg)
         struct sockaddr_storage from;
         socklen_t size = sizeof from;
         ssize_t got = weft_recvfrom(io, datagram, sizeof datagram, 0, (void *)&from, &size);
-        if (got < 0)
+        if (got < 0 && errno == EBADF)
             return;
+        if (got < 0)
+            err(1, "weft_recvfrom");
         weft_sendto(io, datagram, got, 0, (void *)&from, size);
     }
 }

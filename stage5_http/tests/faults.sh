@@ -25,6 +25,13 @@ sweep "$build/stage5/greeter --config stage5_http/examples/greeter.yaml --name A
 peer weft-httpd --listen 127.0.0.1:0 --root "$scratch/root"
 sweep "$build/stage5/fetch http://127.0.0.1:$port/hello http://127.0.0.1:$port/static/large.bin"
 sweep "$build/stage5/ws_talk ws://127.0.0.1:$port/ws hello world"
+sweep "weft-httpd --listen 127.0.0.1:0 --workers 1 --proxy /=127.0.0.1:$port" \
+    "$get $site/static/small.txt $site/static/large.bin"
+
+printf 'files: {/static: %s}\nproxy: {/up: "127.0.0.1:%s"}\n' "$scratch/root" "$port" \
+    >"$scratch/reloaded.yaml"
+sweep "weft-httpd --listen 127.0.0.1:0 --workers 1 --config $scratch/reloaded.yaml" \
+    "kill -HUP \$PID && sleep 0.1 && $get $site/static/small.txt"
 
 peer weft-rpc serve --listen 127.0.0.1:0
 sweep "weft-rpc call 127.0.0.1:$port echo hello"
