@@ -27,6 +27,14 @@ go_peer() {
     [ -x "$SCRATCH/$1" ] || { installed go && go build -o "$SCRATCH/$1" "$2"; }
 }
 
+# Runs a command that measures each contender for a moment, many times over. The machine's speed can
+# change from one second to the next, and two samples compare only if they were taken together.
+in_turns() {
+    for _ in 1 2 3 4 5 6 7 8; do
+        "$@"
+    done
+}
+
 # What is measured runs on the first core, and what loads it on the second.
 on_first_core() {
     taskset -c 0 "$@"

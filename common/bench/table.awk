@@ -1,4 +1,4 @@
-# From the summary to a Markdown table. Weft comes first in each work that has peers.
+# From the summary to a Markdown table.
 
 function figure(value) {
     return sprintf(value >= 100 ? "%.0f" : value >= 10 ? "%.1f" : "%.2f", value)
@@ -10,9 +10,7 @@ BEGIN {
 }
 
 {
-    if ($2 == "weft")
-        weft[$1] = $3
-    ratio = $2 !~ /^weft/ && ($1 in weft) && $3 > 0 ? sprintf("%.2f", weft[$1] / $3) : ""
+    ratio = NF > 6 ? sprintf("%.2f (%.2f to %.2f)", $7, $8, $9) : ""
     printf "| %s | %s | %s %s | %s to %s | %s |\n", $1 == work ? "" : $1, $2, figure($3), $4,
         figure($5), figure($6), ratio
     work = $1

@@ -3,10 +3,13 @@
 set -eu
 . common/bench/lib.sh
 
-on_first_core "$BUILD/stage1/bench/switch"
+switches() {
+    on_first_core "$BUILD/stage1/bench/switch"
+    # Linked statically, as Weft's is.
+    if c_peer fcontext -Icommon/bench stage1_context/bench/peers/fcontext.c common/bench/*.c \
+        -l:libboost_context.a; then
+        on_first_core "$SCRATCH/fcontext"
+    fi
+}
 
-# Linked statically, as Weft's is.
-if c_peer fcontext -Icommon/bench stage1_context/bench/peers/fcontext.c common/bench/*.c \
-    -l:libboost_context.a; then
-    on_first_core "$SCRATCH/fcontext"
-fi
+in_turns switches

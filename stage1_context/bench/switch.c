@@ -86,9 +86,9 @@ int main(void)
     sem_init(&pong, 0, 0);
     if (pthread_create(&thread, NULL, other_thread, NULL) != 0)
         return 1;
-    bench_time("switch-by-kernel/thread", switch_threads, 20000);
-    bench_time("switch-by-kernel/ucontext", switch_ucontexts, 200000);
-    bench_time("switch/weft", switch_contexts, 4000000);
-    bench_time("switch/weft-coroutine", switch_coros, 4000000);
+    bench_time("switch-by-kernel/thread", switch_threads, 2000);
+    bench_time("switch-by-kernel/ucontext", switch_ucontexts, 10000);
+    bench_time("switch/weft", switch_contexts, 500000);
+    bench_time("switch/weft-coroutine", switch_coros, 500000);
     return 0;
 }

@@ -3,9 +3,14 @@
 set -eu
 . common/bench/lib.sh
 
-on_first_core "$BUILD/stage2/bench/scheduler"
-if go_peer go-scheduler stage2_scheduler/bench/peers/scheduler.go; then
-    on_first_core "$SCRATCH/go-scheduler"
-fi
+steps() {
+    on_first_core "$BUILD/stage2/bench/scheduler"
+    if go_peer go-scheduler stage2_scheduler/bench/peers/scheduler.go; then
+        on_first_core "$SCRATCH/go-scheduler"
+    fi
+}
+
+in_turns steps
+"$BUILD/stage2/bench/contention"
 "$BUILD/stage2/bench/scaling"
 [ "$ROUND" != 1 ] || "$BUILD/stage2/bench/million" # it gives the same figure every time

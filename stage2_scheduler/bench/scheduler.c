@@ -56,9 +56,9 @@ static void round_trips(long count)
 static void measure(void *arg)
 {
     (void)arg;
-    bench_time("yield/weft", yields, 2000000);
-    bench_time("spawn/weft", spawns, 500000);
-    bench_time("channel/weft", round_trips, 500000);
+    bench_time("yield/weft", yields, 100000);
+    bench_time("spawn/weft", spawns, 25000);
+    bench_time("channel/weft", round_trips, 25000);
 }
 
 int main(void)

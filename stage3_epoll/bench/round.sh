@@ -3,7 +3,11 @@
 set -eu
 . common/bench/lib.sh
 
-on_first_core "$BUILD/stage3/bench/timers"
-if go_peer go-timers stage3_epoll/bench/peers/timers.go; then
-    on_first_core "$SCRATCH/go-timers"
-fi
+timers() {
+    if go_peer go-timers stage3_epoll/bench/peers/timers.go; then
+        on_first_core "$SCRATCH/go-timers"
+    fi
+    on_first_core "$BUILD/stage3/bench/timers"
+}
+
+in_turns timers

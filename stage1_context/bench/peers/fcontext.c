@@ -25,6 +25,6 @@ static void switch_contexts(long count)
 
 int main(void)
 {
-    bench_time("switch/fcontext", switch_contexts, 4000000);
+    bench_time("switch/fcontext", switch_contexts, 500000);
     return 0;
 }

@@ -44,7 +44,7 @@ func roundTrips(count int) {
 }
 
 func measure(name string, body func(int)) {
-	const count = 1000000
+	const count = 100000
 	body(count)
 	began := time.Now()
 	body(count)
