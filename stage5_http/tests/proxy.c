@@ -1,4 +1,6 @@
+#include <fcntl.h>
 #include <peers.h>
+#include <weft/log.h>
 #include <weft/proxy.h>
 #include <weft/websocket.h>
 
@@ -12,6 +14,8 @@ static const struct weft_http_fetch_options post = {.method = "POST"};
 
 static void open_gateway(const char *one, const char *other, weft_time timeout)
 {
+    weft_logger_set_level(weft_logger_get("http"), WEFT_LOG_OFF); /* upstreams fail on purpose */
+    weft_logger_set_level(weft_logger_get("proxy"), WEFT_LOG_OFF);
     char list[2 * WEFT_ADDRESS_TEXT_MAX];
     snprintf(list, sizeof list, "%s,%s", one, other);
     weft_http_router *router = weft_http_router_create();
@@ -98,11 +102,21 @@ FIBER_TEST(proxy_repeats_only_what_is_safe, 1)
     close_all();
 }
 
-FIBER_TEST(proxy_gives_504_for_silence, 1)
+FIBER_TEST(proxy_gives_504_for_silence_and_logs_why, 1)
 {
     actor_start(&first, (const char *[]){""});
     open_gateway(first.address, "", 20 * WEFT_MS);
+    weft_logger_set_level(weft_logger_get("proxy"), WEFT_LOG_WARN);
+    int log[2], real_stderr = dup(STDERR_FILENO);
+    ck_assert_int_eq(pipe2(log, O_NONBLOCK), 0);
+    dup2(log[1], STDERR_FILENO);
     assert_fetches(client, url, NULL, 504, NULL);
+    dup2(real_stderr, STDERR_FILENO);
+
+    char line[512] = "";
+    ck_assert_int_gt(read(log[0], line, sizeof line - 1), 0);
+    assert_contains(line, first.address);
+    assert_contains(line, strerror(ETIMEDOUT));
     close_all();
 }
 

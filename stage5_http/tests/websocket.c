@@ -152,6 +152,10 @@ FIBER_TEST(websocket_refuses_bad_handshakes, 1)
         struct weft_http_fetch_options options = {.fields = fields, .field_count = cases[i].fields};
         assert_fetches(client, page, &options, cases[i].status, NULL);
     }
+    weft_http_response *refusal = weft_http_fetch(client, page, NULL);
+    ck_assert_pstr_eq(weft_http_response_header(refusal, "Upgrade"), "websocket");
+    ck_assert_pstr_eq(weft_http_response_header(refusal, "Connection"), "Upgrade");
+    weft_http_response_close(refusal);
     weft_http_client_destroy(client);
 
     struct actor liar;

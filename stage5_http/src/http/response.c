@@ -94,9 +94,10 @@ static int write_head(weft_http_request *request, const char *type, int64_t leng
         stream_puts(stream, weft_http_reason(request->status));
     }
 
-    bool dated = false;
+    bool dated = false, offers_upgrade = false;
     for (const struct pair *field = request->fields; field; field = field->next) {
         dated |= span_is(span_of(field->name), "Date");
+        offers_upgrade |= span_is(span_of(field->name), "Upgrade");
         stream_puts(stream, "\r\n");
         stream_puts(stream, field->name);
         stream_puts(stream, ": ");
@@ -115,9 +116,9 @@ static int write_head(weft_http_request *request, const char *type, int64_t leng
         stream_puts(stream, "\r\nTransfer-Encoding: chunked");
     }
 
-    if (request->framing == UPGRADED)
+    if (offers_upgrade) /* in a 426 as in a 101, so that a proxy drops it (RFC 9110 7.8) */
         stream_puts(stream, "\r\nConnection: Upgrade");
-    else if (request->close_after)
+    if (request->close_after && request->framing != UPGRADED)
         stream_puts(stream, "\r\nConnection: close");
     else if (request->head.version == 10)
         stream_puts(stream, "\r\nConnection: keep-alive");

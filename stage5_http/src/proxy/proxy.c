@@ -4,8 +4,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <weft/internal/errors.h>
+#include <weft/log.h>
 #include <weft/proxy.h>
 #include <weft/scope.h>
+
+WEFT_LOGGER(logger, "proxy");
 
 struct upstream {
     char *address;
@@ -39,6 +42,14 @@ static void order_upstreams(struct proxy *proxy, struct upstream *order[])
         order[i] = found[(turn + i) % well];
 }
 
+static void log_failure(const struct upstream *upstream, enum exchange_failure failure, int error)
+{
+    weft_log_warn(logger, "%s %s: %s",
+                  failure == FAILED_TO_CONNECT ? "cannot connect to" : "no response from",
+                  upstream->address,
+                  error == ENODATA ? "it closed the connection" : strerror(error));
+}
+
 static weft_http_response *ask_upstreams(struct proxy *proxy, const char *host,
                                          struct outgoing *outgoing, enum exchange_failure *failure)
 {
@@ -57,8 +68,9 @@ static weft_http_response *ask_upstreams(struct proxy *proxy, const char *host,
                 upstream->rests_until = 0;
             return response;
         }
-        if (weft_check() < 0)
+        if (weft_check() < 0 || *failure == FAILED_AT_SOURCE)
             break;
+        log_failure(upstream, *failure, errno_get());
         /* A request is repeated only once: it may be what kills the upstreams. */
         if (*failure == FAILED_TO_CONNECT)
             upstream->rests_until = weft_after(proxy->rest);
