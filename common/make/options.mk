@@ -34,9 +34,9 @@ layers = common $(wordlist 1,$1,$(STAGE_DIRS))
 BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -pthread -fstack-clash-protection \
     $(if $(WERROR),-Werror) $(if $(SYNC_POINTS),-DWEFT_SYNC_POINTS)
 
-# One set of objects serves both libraries. The last two flags win back what -fPIC costs: calls
-# inside the library stay direct, and a thread-local is one load.
-PIC_CFLAGS := -fPIC -fno-semantic-interposition -ftls-model=initial-exec
+# One set of objects serves both libraries. The other flags win back what -fPIC costs: calls inside
+# the library stay direct, a call to libc is one jump, and a thread-local is one load.
+PIC_CFLAGS := -fPIC -fno-semantic-interposition -fno-plt -ftls-model=initial-exec
 
 # Only public names leave the library. Tests call inner functions too, so a shared library that
 # they link must show everything.
