@@ -9,7 +9,7 @@ sweep 'weft-echo --listen 127.0.0.1:0 --workers 1 --timeout 60' "$talk"
 sweep 'weft-frames --listen 127.0.0.1:0 --workers 1 --timeout 60' "$talk"
 
 # One byte there and back, by bash's own sockets.
-byte="bash -c 'exec 3<>/dev/PROTOCOL/127.0.0.1/\$PORT; printf 1 >&3; read -rN1 -t2 <&3'"
+byte="bash -c 'exec 3<>/dev/PROTOCOL/127.0.0.1/\$PORT && printf 1 >&3 && read -rN1 -t2 <&3'"
 sweep "$build/stage3/fiber_per_connection" "${byte/PROTOCOL/tcp}"
 sweep "$build/stage3/udp_echo" "${byte/PROTOCOL/udp}"
 
