@@ -35,7 +35,7 @@ function panel(work, x, y,    i, field, scale) {
 }
 
 END {
-    ROW = 18; LABEL = 130; BAR = 190; COLUMN = 430
+    ROW = 18; LABEL = 150; BAR = 190; COLUMN = 440
     bottom[0] = bottom[1] = 28
     for (w = 1; w <= work_count; w++) {
         if (has_weft[works[w]] && has_peer[works[w]]) {
