@@ -29,6 +29,9 @@ enum { TEST_DEFAULT_SECONDS = 10 };
 
 void test_add(const char *name, void (*body)(void), const char *file, int line, int seconds);
 
+/* Ends the test as skipped: it neither passed nor failed. The report gives the reason. */
+_Noreturn void skip_test(const char *reason);
+
 #define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
 
 /* Asserts that a call returns -1 and sets errno to `expected`. */

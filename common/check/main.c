@@ -6,6 +6,7 @@
 #include <libgen.h>
 #include <limits.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -19,6 +20,10 @@ static struct test {
     char topic[64]; /* the file's name without .c */
 } tests[MAX_TESTS];
 static int test_count;
+
+/* Why each test was skipped, or "". The memory is shared with the tests' processes. */
+static char (*skip_reasons)[160];
+static int current_test;
 
 static char scratch[40] = "/tmp/weft-test-XXXXXX";
 
@@ -63,10 +68,19 @@ static void run_test(int index)
     tcase_fn_start(tests[index].check.name, tests[index].check.file, tests[index].check.line);
     if (grading)
         dump_on_hang(tests[index].seconds);
+    current_test = index;
     unfinished = getpid();
     atexit(refuse_early_exit);
     tests[index].body();
     unfinished = 0;
+}
+
+void skip_test(const char *reason)
+{
+    snprintf(skip_reasons[current_test], sizeof *skip_reasons, "%s",
+             *reason ? reason : "no reason was given");
+    fflush(NULL);
+    _exit(0);
 }
 
 void test_add(const char *name, void (*body)(void), const char *file, int line, int seconds)
@@ -115,11 +129,27 @@ static int report(SRunner *runner, const char *stage)
 {
     int failed = srunner_ntests_failed(runner);
     TestResult **failures = srunner_failures(runner);
-    for (int i = 0; i < failed; i++)
+    for (int i = 0; i < failed; i++) {
         printf("FAIL %s\n  %s:%d: %s\n", tr_tcname(failures[i]), tr_lfile(failures[i]),
                tr_lno(failures[i]), tr_msg(failures[i]));
+        for (int j = 0; j < test_count; j++) /* one process may skip and another then fail */
+            if (strcmp(tests[j].check.name, tr_tcname(failures[i])) == 0)
+                skip_reasons[j][0] = '\0';
+    }
     free(failures);
-    printf("%s: %d passed, %d failed\n", stage, srunner_ntests_run(runner) - failed, failed);
+
+    int skipped = 0;
+    for (int i = 0; i < test_count; i++) {
+        if (skip_reasons[i][0]) {
+            printf("SKIP %s: %s\n", tests[i].check.name, skip_reasons[i]);
+            skipped++;
+        }
+    }
+    int passed = srunner_ntests_run(runner) - failed - skipped;
+    printf("%s: %d passed, %d failed", stage, passed, failed);
+    if (skipped)
+        printf(", %d skipped", skipped);
+    printf("\n");
     return failed;
 }
 
@@ -133,7 +163,10 @@ int main(int argc, char **argv)
         snprintf(scratch, sizeof scratch, "%s", grading);
         setvbuf(stdout, NULL, _IOLBF, 0); /* or a crash would lose what the student printed */
     }
-    if (!realpath(argv[0], folder) || (!grading && !mkdtemp(scratch))) {
+    skip_reasons = mmap(NULL, MAX_TESTS * sizeof *skip_reasons, PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (skip_reasons == MAP_FAILED || !realpath(argv[0], folder) ||
+        (!grading && !mkdtemp(scratch))) {
         perror("cannot set up the tests");
         return 1;
     }

@@ -13,13 +13,15 @@ for program; do
 done | tee "$log"
 
 awk '
-    /^stage[0-9]: [0-9]+ passed, [0-9]+ failed$/ { passed += $2; failed += $4 }
+    /^stage[0-9]: [0-9]+ passed, [0-9]+ failed(, [0-9]+ skipped)?$/ {
+        passed += $2; failed += $4; skipped += $6
+    }
     /: exit status [0-9]+$/ { broken++ }
     END {
         if (broken && !failed)
             failed = broken
-        if (passed + failed == 0)
+        if (passed + failed + skipped == 0)
             print "no test matches TEST=" ENVIRON["TEST"]
-        print passed + 0 " passed, " failed + 0 " failed"
-        exit failed || !passed
+        print passed + 0 " passed, " failed + 0 " failed" (skipped ? ", " skipped " skipped" : "")
+        exit failed || !(passed + skipped)
     }' "$log"

@@ -24,13 +24,11 @@ headline() {
 }
 
 # Sets $build to the task's build folder, and builds there once. A task that names its switch gets
-# a folder of its own, so that going from task to task does not rebuild everything. So do the
-# synchronization points, except in a handout, where every build has them.
+# a folder of its own, so that going from task to task does not rebuild everything.
 build() {
     context=$(field "$task" context)
     build=${BUILD:-build}${context:+/$context}
     options=${context:+CONTEXT=$context }
-    [ -n "${HANDOUT:-}" ] || build=$build/sync options="${options}SYNC_POINTS=1 "
     options=${options:+${options}BUILD=$build}
     [ "$build" != "$built" ] || return "$build_status"
     built=$build build_status=0

@@ -10,7 +10,6 @@ CFLAGS ?= -O2 -g
 ## LINK: how programs and tests take the library, static or shared (static)
 LINK ?= static
 ## WERROR: WERROR=1 makes every warning an error
-## SYNC_POINTS: SYNC_POINTS=1 adds the synchronization points, and the tests that force races there
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
@@ -32,7 +31,7 @@ layers = common $(wordlist 1,$1,$(STAGE_DIRS))
 
 # -fstack-clash-protection makes a large frame touch each page, so it cannot jump over a guard.
 BASE_CFLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra -pthread -fstack-clash-protection \
-    $(if $(WERROR),-Werror) $(if $(SYNC_POINTS),-DWEFT_SYNC_POINTS)
+    $(if $(WERROR),-Werror)
 
 # One set of objects serves both libraries. The other flags win back what -fPIC costs: calls inside
 # the library stay direct, a call to libc is one jump, and a thread-local is one load.

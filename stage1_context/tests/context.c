@@ -19,7 +19,7 @@ static void note_stack(void)
 TEST(context_starts_on_its_stack_aligned)
 {
     if (test_is_instrumented())
-        return; /* the tools must be told of a switch, which is the coroutine's job */
+        skip_test("the tools must be told of a switch, and this test makes a bare one");
     for (size_t odd = 0; odd < 16; odd++) {
         context_make(&away, stack, sizeof stack - odd, note_stack);
         ck_assert_int_eq(context_switch(&home, &away), 0);
@@ -66,7 +66,7 @@ static void divide_twice(void *results)
 TEST(arithmetic_rounds_in_each_coroutines_own_mode)
 {
     if (test_is_instrumented())
-        return; /* Valgrind always rounds to nearest */
+        skip_test("Valgrind always rounds to nearest");
     double inside[2];
     fesetround(FE_UPWARD);
     weft_coro *coro = weft_coro_create(divide_twice, inside, 0);

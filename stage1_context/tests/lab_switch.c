@@ -31,7 +31,7 @@ static void digits(void)
 TEST_WITH_LIMIT(two_contexts_keep_to_their_own_stacks, 3)
 {
     if (test_is_instrumented())
-        return; /* the tools must be told of a switch, which is the coroutine's job */
+        skip_test("the tools must be told of a switch, and this test makes a bare one");
     memset(memory, '#', sizeof memory);
     context_make(&away[0], memory[0] + MARGIN, STACK_SIZE, letters);
     context_make(&away[1], memory[1] + MARGIN, STACK_SIZE, digits);
@@ -103,7 +103,7 @@ static void hold_other_values(void)
 TEST_WITH_LIMIT(switch_keeps_every_callee_saved_register, 3)
 {
     if (test_is_instrumented())
-        return;
+        skip_test("the tools must be told of a switch, and this test makes a bare one");
     uint64_t values[MAX_REGISTERS];
     context_make(&away[0], memory[0], STACK_SIZE, hold_other_values);
     hold(&home, &away[0], values, OURS);

@@ -38,7 +38,7 @@ static void touch_target(void)
 TEST(guard_lies_below_every_stack)
 {
     if (test_is_instrumented())
-        return;                    /* Valgrind would count the fault as an error */
+        skip_test("Valgrind would count the fault as an error");
     for (int i = 0; i < 64; i++) { /* a whole slab */
         struct stack stack = allocate(WEFT_STACK_DEFAULT);
         target = stack.base - 1;
@@ -84,7 +84,7 @@ TEST(pool_gives_a_burst_back)
 TEST(allocation_fails_cleanly_and_recovers)
 {
     if (test_is_instrumented())
-        return; /* the tools need more address space than the limit leaves */
+        skip_test("the tools need more address space than the limit leaves");
     static struct stack stacks[4096];
     int count = 0;
     ck_assert_int_eq(setrlimit(RLIMIT_AS, &(struct rlimit){256 << 20, 256 << 20}), 0);

@@ -6,7 +6,7 @@
 TEST(overflow_names_the_fiber_and_the_cure)
 {
     if (test_is_instrumented())
-        return;
+        skip_test("the tool would report the crash itself");
     struct outcome run = run_command("$TEST_BUILD/stage2/bug_overflow");
     ck_assert_int_eq(run.status, 128 + SIGSEGV);
     assert_contains(run.output, "\"parser\": stack overflow: it needs more than 128 KiB");
@@ -22,7 +22,7 @@ TEST(overflow_names_the_fiber_and_the_cure)
 TEST(crash_has_function_names_without_addr2line)
 {
     if (test_is_instrumented())
-        return;
+        skip_test("the tool would report the crash itself");
     struct outcome run = run_command("PATH=/nowhere $TEST_BUILD/stage2/bug_crash");
     ck_assert_int_eq(run.status, 128 + SIGSEGV);
     assert_contains(run.output, "\"greeter\": crashed with SIGSEGV at address 0x0\n    greet at ");

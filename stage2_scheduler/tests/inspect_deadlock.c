@@ -13,7 +13,7 @@ static bool has_hidden_thread(void)
 TEST(stuck_run_is_reported_and_drawn)
 {
     if (has_hidden_thread())
-        return;
+        skip_test("a thread of the tool would hide the deadlock");
     struct outcome run =
         run_command("WEFT_DEADLOCK_DOT=%s/waits.dot $TEST_BUILD/stage2/bug_stuck", test_dir());
     ck_assert_int_eq(run.status, 1);
@@ -146,7 +146,7 @@ static void run_forgotten(void)
 TEST(run_is_stuck_once_the_foreign_thread_has_gone)
 {
     if (has_hidden_thread())
-        return;
+        skip_test("a thread of the tool would hide the deadlock");
     struct outcome run = run_function(run_forgotten);
     ck_assert_int_eq(run.status, 1);
     assert_contains(run.output, "\"main\": parked (wake)");

@@ -125,7 +125,7 @@ TEST(sigquit_dumps_and_goes_on)
 TEST(watchdog_tells_computing_from_blocking)
 {
     if (test_is_instrumented())
-        return; /* /proc would show the tool's system calls, not the program's */
+        skip_test("/proc would show the tool's system calls, not the program's");
     struct outcome run = run_command("WEFT_WATCHDOG_MS=20 $TEST_BUILD/stage2/bug_hog");
     ck_assert_int_eq(run.status, 0);
     assert_contains(run.output, "\"cruncher\" has held worker 0 for ");

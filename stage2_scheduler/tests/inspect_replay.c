@@ -43,7 +43,7 @@ static void assert_found(const char *example, const char *symptom)
 TEST(explore_finds_the_three_races)
 {
     if (test_is_instrumented())
-        return; /* too slow to start, and a thread of the tool hides a deadlock */
+        skip_test("the tool starts too slowly, and its thread would hide a deadlock");
     assert_found("bug_lost_update", "two deposits of 10 make 10");
     assert_found("bug_lock_order", "wait for each other in a cycle");
     assert_found("bug_check_then_act", "seats left: -");

@@ -51,7 +51,7 @@ static void yield_often(void)
 TEST(trace_keeps_the_latest_events)
 {
     if (test_is_instrumented())
-        return; /* too slow */
+        skip_test("the tool makes it too slow");
     trace(1, yield_often);
     ck_assert_str_eq(run_command("grep -c '^{\"cat\"' %s", path).output, "262144\n");
     assert_contains(run_command("tail -n 2 %s", path).output, "\"reason\":\"end\"");

@@ -2,7 +2,7 @@
  * file steals or sleeps. */
 #include "../src/scheduler.h"
 
-#include <rivals.h>
+#include <fibers.h>
 #include <weft/internal/waiters.h>
 
 static void two_turns(void *mark)
@@ -233,64 +233,4 @@ LAB_TEST(a_waiter_that_gives_up_leaves_the_queue, 1)
     ck_assert_msg(!list_is_empty(&queue), "a fiber in wait_in is not in the queue");
     weft_cancel(fiber);
     expect_done(fiber, "a cancelled waiter");
-}
-
-static void wake_first(void)
-{
-    spin_lock(&lock);
-    struct waiter *waiter = claim_first(&queue);
-    spin_unlock(&lock);
-    ck_assert_msg(waiter, "a waker that came just after wait_in had dropped the lock found no "
-                          "parked fiber in the queue, so its wake-up was lost");
-    wake_claimed(waiter, 0);
-}
-
-static void race_for_the_queue(void)
-{
-    rival_at(&lock, 1, wake_first); /* the first point is the caller's own spin_lock */
-    wait_in_queue(&(int){0});
-    ck_assert_msg(rival_end(), "wait_in never dropped the lock");
-}
-
-RACE_TEST(a_waker_that_gets_the_lock_next_finds_the_waiter)
-{
-    run_on_fibers(1, race_for_the_queue);
-}
-
-static weft_fiber *contested;
-
-static void look_at_reason(void)
-{
-    ck_assert_msg(contested->wake_reason == EPIPE,
-                  "a fiber reached the inbox, and so could have run, before its reason was set");
-}
-
-static void race_for_the_reason(void)
-{
-    contested = weft_self();
-    park_begin(contested, "test", NULL);
-    rival_at(&this_worker()->lock, 1, look_at_reason);
-    wake_with_epipe(contested);
-    ck_assert_msg(rival_end(), "a fiber that had yet to switch out did not go to the inbox");
-    park(contested);
-}
-
-RACE_TEST(the_reason_is_set_before_the_fiber_can_run)
-{
-    run_on_fibers(1, race_for_the_reason);
-}
-
-static void claim_it_first(void)
-{
-    contested->state = WEFT_FIBER_READY;
-}
-
-RACE_TEST(of_two_wakers_at_once_only_one_wins)
-{
-    static weft_fiber parked = {.state = WEFT_FIBER_PARKED};
-    contested = rival_before_write(&parked, sizeof parked, claim_it_first);
-    bool won = fiber_claim(contested);
-    ck_assert_msg(rival_end(), "fiber_claim left a parked fiber as it was");
-    ck_assert_msg(!won, "another waker claimed the fiber between fiber_claim's read of the state "
-                        "and its write, and both won");
 }

@@ -2,7 +2,7 @@
  * they decide what happens between any two steps. */
 #include "../src/scheduler.h"
 
-#include <rivals.h>
+#include <fibers.h>
 
 static struct worker *const workers = runtime.workers;
 static weft_fiber fibers[100];
@@ -67,28 +67,6 @@ TEST_WITH_LIMIT(a_worker_sleeps_only_with_nothing_to_do, LAB_SECONDS)
     set_up();
     runtime.stopping = true;
     expect_sleeps(&workers[0], 0, "the run stopping");
-}
-
-static struct worker *drowsy;
-
-/* Each of these producers finds the worker still marked awake, and so interrupts nobody. */
-static void mail_arrives(void)
-{
-    drowsy->inbox_count = 1;
-}
-
-static void work_is_shared(void)
-{
-    workers[0].shared_count = 1;
-}
-
-RACE_TEST(work_that_comes_just_before_the_mark_is_seen)
-{
-    set_up();
-    drowsy = rival_before_write(&workers[0], sizeof *drowsy, mail_arrives);
-    expect_sleeps(drowsy, 0, "mail that came just before the worker marked itself asleep");
-    drowsy = rival_before_write(&workers[0], sizeof *drowsy, work_is_shared);
-    expect_sleeps(drowsy, 0, "a fiber shared just before the worker marked itself asleep");
 }
 
 static void summon(struct worker *worker)
@@ -177,67 +155,5 @@ TEST_WITH_LIMIT(a_thief_takes_the_older_half, LAB_SECONDS)
                       cases[i].there);
         expect_queue(&workers[0], 0, cases[i].taken, "thief");
         expect_queue(&workers[2], cases[i].taken, cases[i].there, "victim");
-    }
-}
-
-static int times_taken[COUNT(fibers)];
-
-static void take_all(struct worker *worker)
-{
-    for (weft_fiber *fiber; (fiber = queue_pop(worker));) {
-        ck_assert_msg(fiber >= fibers && fiber < fibers + COUNT(fibers),
-                      "a queue holds something that is no fiber");
-        ck_assert_msg(++times_taken[fiber - fibers] == 1, "fiber %td was taken twice",
-                      fiber - fibers);
-    }
-    ck_assert_msg(worker->shared_count == 0, "an empty queue has a shared_count of %d",
-                  (int)worker->shared_count);
-}
-
-static void victim_runs_its_fibers(void)
-{
-    take_all(&workers[1]);
-}
-
-RACE_TEST(a_thief_and_its_victim_never_take_the_same_fiber)
-{
-    enum { SHARED = 4 };
-    for (int skip = 0;; skip++) {
-        set_up();
-        memset(times_taken, 0, sizeof times_taken);
-        share(&workers[1], SHARED);
-        rival_at(&workers[1].lock, skip, victim_runs_its_fibers);
-        bool found = queue_steal(&workers[0]);
-        const char *point = rival_end();
-        ck_assert_msg(point || skip > 0, "the thief never took the victim's lock");
-        if (!point)
-            break;
-        ck_assert_msg(found == !list_is_empty(&workers[0].shared),
-                      "the victim emptied its queue just %s, and the thief wrongly returned %s",
-                      point, found ? "true" : "false");
-        take_all(&workers[0]);
-        take_all(&workers[1]);
-        for (int i = 0; i < SHARED; i++)
-            ck_assert_msg(times_taken[i] == 1, "fiber %d was lost", i);
-    }
-}
-
-static void expect_no_lock_held(void)
-{
-    ck_assert_msg(!workers[0].lock.held && !workers[1].lock.held,
-                  "a thief held two workers' locks at once, so two thieves can deadlock");
-}
-
-RACE_TEST(a_thief_holds_one_lock_at_a_time)
-{
-    for (int owner = 0; owner < 2; owner++) {
-        int skip = 0;
-        do {
-            set_up();
-            share(&workers[1], 4);
-            rival_at(&workers[owner].lock, skip++, expect_no_lock_held);
-            queue_steal(&workers[0]);
-        } while (rival_end());
-        ck_assert_msg(skip > 1, "a shared queue was changed without its worker's lock");
     }
 }

@@ -140,7 +140,7 @@ static void count(void *counter)
 FIBER_TEST(spawn_fails_without_memory_and_the_rest_go_on, 1)
 {
     if (test_is_instrumented())
-        return; /* the tools need more address space than the limit leaves */
+        skip_test("the tools need more address space than the limit leaves");
     int spawned = 0, ran = 0;
     struct weft_fiber_options detached = {.detached = true};
     ck_assert_int_eq(setrlimit(RLIMIT_AS, &(struct rlimit){256 << 20, 256 << 20}), 0);
@@ -157,7 +157,7 @@ FIBER_TEST(spawn_fails_without_memory_and_the_rest_go_on, 1)
 TEST(run_fails_cleanly_without_room_for_its_threads)
 {
     if (test_is_instrumented())
-        return;
+        skip_test("the tools need more address space than the limit leaves");
     ck_assert_int_eq(setrlimit(RLIMIT_AS, &(struct rlimit){128 << 20, 128 << 20}), 0);
     assert_fails(weft_run(WEFT_WORKERS_MAX, three_turns, "x"), EAGAIN);
     ck_assert_str_eq(marked_steps(), "");

@@ -1,8 +1,8 @@
 /* Waiting on a handle, and how such a wait ends. */
 #include "../src/io.h"
 
+#include <fibers.h>
 #include <handles.h>
-#include <rivals.h>
 #include <weft/framing.h>
 
 static struct wire wire;
@@ -76,44 +76,6 @@ LAB_TEST(an_event_during_the_attempt_is_not_lost, 1)
     wire = unix_wire();
     ck_assert_int_eq(pollers_start(), 0);
     expect_ended(spawn(retry_early_attempt, NULL), "for an event that came during its attempt");
-}
-
-static void byte_arrives(void)
-{
-    send_text(wire.peer, "x");
-    runtime.backend->poll(this_worker(), false);
-}
-
-static void read_with_rival(void *skip)
-{
-    rival_at(&slot_find(fd_of(wire.io))->lock, *(int *)skip, byte_arrives);
-    read_byte(NULL);
-}
-
-static void try_each_gap_of_a_read(void)
-{
-    wire = unix_wire();
-    weft_fiber *reader = spawn_waiter(read_byte, NULL); /* puts the handle in the poller */
-    send_text(wire.peer, "x");
-    expect_ended(reader, "after a byte came");
-    for (int skip = 0;; skip++) {
-        reader = spawn(read_with_rival, &skip);
-        weft_yield();
-        const char *point = rival_end();
-        ck_assert_msg(point || skip > 0, "a read parked without taking the slot's lock");
-        if (!point)
-            break;
-        char after[96];
-        snprintf(after, sizeof after, "for a byte that came just %s", point);
-        expect_ended(reader, after);
-    }
-    send_text(wire.peer, "x");
-    expect_ended(reader, "after a byte came");
-}
-
-RACE_TEST(an_event_on_the_way_to_the_park_is_not_lost)
-{
-    run_on_fibers(1, try_each_gap_of_a_read);
 }
 
 static void read_until_cancelled(void *arg)

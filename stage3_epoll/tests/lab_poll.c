@@ -2,8 +2,8 @@
  * or reads through the library. */
 #include "../src/slot.h"
 
+#include <fibers.h>
 #include <handles.h>
-#include <rivals.h>
 
 static struct poller *start(void)
 {

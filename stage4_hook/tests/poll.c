@@ -84,8 +84,8 @@ TWIN_TEST(epoll_pwait2_waits_and_times_out)
     assert_ok(epoll_ctl(epoll, EPOLL_CTL_ADD, ends[0], &event));
     weft_time began = weft_now();
     int ready = epoll_pwait2(epoll, &got, 1, &(struct timespec){0, 3 * WEFT_MS}, NULL);
-    if (ready < 0 && errno == ENOSYS) /* Valgrind, qemu-user and Linux before 5.11 */
-        return;
+    if (ready < 0 && errno == ENOSYS)
+        skip_test("epoll_pwait2 is missing in Valgrind, qemu-user and Linux before 5.11");
     ck_assert_int_eq(ready, 0);
     assert_took(began, 3);
     struct task *writer = later(write_x, ends[1]);
@@ -153,7 +153,7 @@ TWIN_TEST(select_keeps_its_own_rules)
 TWIN_TEST(mask_lets_a_blocked_signal_in)
 {
     if (signals_are_unreliable())
-        return;
+        skip_test("ThreadSanitizer delivers signals late");
     int ends[2];
     sigset_t blocked, open;
     socket_pair(ends);
@@ -170,7 +170,7 @@ TWIN_TEST(mask_lets_a_blocked_signal_in)
 TWIN_TEST(mask_keeps_a_signal_from_ending_the_wait)
 {
     if (signals_are_unreliable())
-        return;
+        skip_test("ThreadSanitizer delivers signals late");
     sigset_t blocked;
     sigemptyset(&blocked);
     sigaddset(&blocked, SIGUSR1);

@@ -6,7 +6,7 @@
 TWIN_TEST(signal_ends_a_sleep_even_with_restart)
 {
     if (signals_are_unreliable())
-        return;
+        skip_test("ThreadSanitizer delivers signals late");
     signal_often(SA_RESTART, NULL);
     struct timespec left = {3600, 0};
     assert_fails(nanosleep(&left, &left), EINTR);
@@ -25,7 +25,7 @@ TWIN_TEST(signal_ends_a_sleep_even_with_restart)
 TWIN_TEST(signal_ends_a_read_without_restart)
 {
     if (signals_are_unreliable())
-        return;
+        skip_test("ThreadSanitizer delivers signals late");
     int ends[2];
     socket_pair(ends);
     signal_often(0, NULL);
@@ -41,7 +41,7 @@ static void write_after_signals(int fd)
 TWIN_TEST(restart_applies_unless_there_is_a_timeout_or_a_part)
 {
     if (signals_are_unreliable())
-        return;
+        skip_test("ThreadSanitizer delivers signals late");
     int ends[2];
     socket_pair(ends);
     signal_often(SA_RESTART, NULL);
@@ -159,8 +159,8 @@ static void use_locks_in_handler(int number)
 
 FIBER_TEST(handler_takes_no_lock_of_the_runtime, 1)
 {
-    if (test_is_instrumented()) /* these deliver signals late, and could not keep up */
-        return;
+    if (test_is_instrumented())
+        skip_test("the tools deliver signals late, and could not keep up");
     busy_ends[0] = udp_socket();
     busy_ends[1] = dup(busy_ends[0]);
     poll(&(struct pollfd){busy_ends[0], POLLIN, 0}, 1, 1);
@@ -187,8 +187,8 @@ static void jump_out(int number)
 
 TWIN_TEST(calls_park_again_after_a_jump_out_of_a_handler)
 {
-    if (test_is_instrumented()) /* ThreadSanitizer loses track of a jump on a fiber */
-        return;
+    if (test_is_instrumented())
+        skip_test("ThreadSanitizer loses track of a jump on a fiber");
     int ends[2];
     socket_pair(ends);
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = jump_out}, NULL);

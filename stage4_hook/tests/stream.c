@@ -77,7 +77,7 @@ TWIN_TEST(waitall_peeks_from_the_peek_offset)
     char text[5] = "";
     tcp_pair(ends);
     if (setsockopt(ends[0], SOL_SOCKET, SO_PEEK_OFF, &(int){0}, sizeof(int)) < 0)
-        return; /* older kernels have it only for Unix sockets */
+        skip_test("this kernel has SO_PEEK_OFF only for Unix sockets");
     send_first_byte(ends);
     struct task *writer = later(write_abc, ends[1]);
     ck_assert_int_eq(recv(ends[0], text, 4, MSG_WAITALL | MSG_PEEK), 4);
@@ -104,7 +104,7 @@ TWIN_TEST(waitall_takes_one_entry_of_the_error_queue)
     tcp_pair(ends);
     int stamps = SOF_TIMESTAMPING_TX_SCHED | SOF_TIMESTAMPING_TX_SOFTWARE;
     if (setsockopt(ends[0], SOL_SOCKET, SO_TIMESTAMPING, &stamps, sizeof stamps) < 0)
-        return;       /* an emulator may lack it */
+        skip_test("SO_TIMESTAMPING is missing, as in some emulators");
     write_x(ends[0]); /* which queues a report for each of the two */
     ck_assert_int_eq(read(ends[1], text, 1), 1);
     struct msghdr message = {.msg_iov = &(struct iovec){text, sizeof text},

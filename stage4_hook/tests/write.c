@@ -172,8 +172,8 @@ TWIN_TEST(fast_open_connects_and_sends_everything)
     assert_ok(bind(server, to, sizeof address));
     address = address_of(server);
     ssize_t sent = sendto(fd, pattern(), BIG, MSG_FASTOPEN, to, sizeof address);
-    if (sent < 0 && errno == EOPNOTSUPP) /* net.ipv4.tcp_fastopen has turned it off */
-        return;
+    if (sent < 0 && errno == EOPNOTSUPP)
+        skip_test("net.ipv4.tcp_fastopen has turned Fast Open off");
     ck_assert_msg(sent < BIG && (sent > 0 || errno == ECONNREFUSED), "%zd: %m", sent);
 
     assert_ok(listen(server, 1));

@@ -13,6 +13,17 @@
     }                                                                                              \
     static void fiber_test_##name(void)
 
+enum { LAB_SECONDS = 3 };
+
+/* Like FIBER_TEST, for a test in which a likely mistake hangs. */
+#define LAB_TEST(name, workers)                                                                    \
+    static void lab_test_##name(void);                                                             \
+    TEST_WITH_LIMIT(name, LAB_SECONDS)                                                             \
+    {                                                                                              \
+        run_on_fibers(workers, lab_test_##name);                                                   \
+    }                                                                                              \
+    static void lab_test_##name(void)
+
 /* Runs `body` as the first fiber, and asserts that it and the run reached their end. */
 void run_on_fibers(int workers, void (*body)(void));
 

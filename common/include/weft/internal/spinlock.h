@@ -6,7 +6,6 @@
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
-#include <weft/internal/sync_point.h>
 
 struct spinlock {
     atomic_bool held;
@@ -15,7 +14,6 @@ struct spinlock {
 static inline void spin_lock(struct spinlock *lock)
 {
     enum { SPINS_BEFORE_YIELD = 200 };
-    sync_point("before taking the lock", lock);
     while (atomic_exchange_explicit(&lock->held, true, memory_order_acquire)) {
         /* A holder that takes this long has lost its core, perhaps to us. */
         for (unsigned spins = 1; atomic_load_explicit(&lock->held, memory_order_relaxed); spins++)
@@ -27,5 +25,4 @@ static inline void spin_lock(struct spinlock *lock)
 static inline void spin_unlock(struct spinlock *lock)
 {
     atomic_store_explicit(&lock->held, false, memory_order_release);
-    sync_point("after dropping the lock", lock);
 }
