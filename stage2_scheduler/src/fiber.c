@@ -3,6 +3,7 @@
 #include "scheduler.h"
 
 #include <ctype.h>
+#include <weft/internal/sized.h>
 #include <weft/internal/waiters.h>
 #include <weft/internal/zero.h>
 
@@ -100,9 +101,13 @@ weft_fiber *weft_spawn(void (*fn)(void *), void *arg)
     return fiber_spawn(fn, arg, NULL, __builtin_return_address(0));
 }
 
-weft_fiber *weft_spawn_with(void (*fn)(void *), void *arg, const struct weft_fiber_options *options)
+weft_fiber *weft_spawn_with_sized(void (*fn)(void *), void *arg,
+                                  const struct weft_fiber_options *given, size_t given_size)
 {
-    return fiber_spawn(fn, arg, options, __builtin_return_address(0));
+    struct weft_fiber_options options;
+    if (sized_read(&options, sizeof options, given, given_size) < 0)
+        return NULL;
+    return fiber_spawn(fn, arg, &options, __builtin_return_address(0));
 }
 
 /* The run loop calls it once the fiber has ended and is off its stack. */

@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 #include <weft/group.h>
+#include <weft/internal/sized.h>
 #include <weft/internal/waiters.h>
 
 struct weft_group {
@@ -77,9 +78,12 @@ weft_group *weft_group_open(void)
     return group;
 }
 
-int weft_group_spawn(weft_group *group, void (*fn)(void *), void *arg,
-                     const struct weft_fiber_options *options)
+int weft_group_spawn_sized(weft_group *group, void (*fn)(void *), void *arg,
+                           const struct weft_fiber_options *given, size_t given_size)
 {
+    struct weft_fiber_options options;
+    if (sized_read(&options, sizeof options, given, given_size) < 0)
+        return -1;
     if (!fn)
         return errno_result(EINVAL);
     struct child *child = malloc(sizeof *child);
@@ -92,9 +96,8 @@ int weft_group_spawn(weft_group *group, void (*fn)(void *), void *arg,
     int error = group->cancelled ? ECANCELED : 0;
     spin_unlock(&group->lock);
 
-    struct weft_fiber_options detached = options ? *options : (struct weft_fiber_options){0};
-    detached.detached = true;
-    if (!error && !fiber_spawn(child_main, child, &detached, __builtin_return_address(0)))
+    options.detached = true;
+    if (!error && !fiber_spawn(child_main, child, &options, __builtin_return_address(0)))
         error = errno;
     if (error)
         leave_group(&child->leave);

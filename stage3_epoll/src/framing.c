@@ -5,6 +5,7 @@
 #include <string.h>
 #include <weft/framing.h>
 #include <weft/internal/errors.h>
+#include <weft/internal/sized.h>
 
 enum { FIRST_CAPACITY = 256 };
 
@@ -43,10 +44,13 @@ static bool configure(weft_framer *framer, const struct weft_framing *framing)
     return true;
 }
 
-weft_framer *weft_framer_create(const struct weft_framing *framing)
+weft_framer *weft_framer_create_sized(const struct weft_framing *given, size_t given_size)
 {
+    struct weft_framing framing;
+    if (sized_read(&framing, sizeof framing, given, given_size) < 0)
+        return NULL;
     weft_framer settings = {0};
-    if (!configure(&settings, framing ? framing : &(struct weft_framing){0})) {
+    if (!configure(&settings, &framing)) {
         errno = EINVAL;
         return NULL;
     }

@@ -40,7 +40,8 @@ struct weft_fiber_options {
  * keeps its stack until it has ended and is joined or detached.
  * Errors: ENOMEM, EINVAL (bad options), ESRCH (weft_run is not running). */
 weft_fiber *weft_spawn(void (*fn)(void *), void *arg);
-weft_fiber *weft_spawn_with(void (*fn)(void *), void *arg, const struct weft_fiber_options *);
+WEFT_SIZED weft_fiber *weft_spawn_with(void (*fn)(void *), void *arg,
+                                       const struct weft_fiber_options *options);
 
 /* Waits for a fiber to end, and frees it. If the wait fails, the fiber must still be joined or
  * detached. Joining a fiber that has ended is no wait: it cannot fail, and any thread may do it,
@@ -84,5 +85,15 @@ int weft_worker_index(void);
 
 /* How many workers there are, or 0 outside weft_run. */
 int weft_worker_count(void);
+
+/* The rest only passes struct sizes to the library. See WEFT_SIZED in <weft/api.h>. */
+
+weft_fiber *weft_spawn_with_sized(void (*fn)(void *), void *arg,
+                                  const struct weft_fiber_options *options, size_t size);
+WEFT_SIZED weft_fiber *weft_spawn_with(void (*fn)(void *), void *arg,
+                                       const struct weft_fiber_options *options)
+{
+    return weft_spawn_with_sized(fn, arg, options, sizeof *options);
+}
 
 WEFT_API_END

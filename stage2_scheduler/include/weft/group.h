@@ -14,8 +14,8 @@ weft_group *weft_group_open(void);
 
 /* Starts a child. The parent and the children may call it. `options` may be NULL.
  * Errors: those of weft_spawn_with, and ECANCELED if the group is cancelled. */
-int weft_group_spawn(weft_group *group, void (*fn)(void *), void *arg,
-                     const struct weft_fiber_options *options);
+WEFT_SIZED int weft_group_spawn(weft_group *group, void (*fn)(void *), void *arg,
+                                const struct weft_fiber_options *options);
 
 /* Cancels every child. Any thread may call it while the group is open. */
 void weft_group_cancel(weft_group *group);
@@ -25,5 +25,15 @@ void weft_group_cancel(weft_group *group);
  * after it has cancelled the children (unless their own deadline has passed) and they have ended.
  */
 int weft_group_close(weft_group *group);
+
+/* The rest only passes struct sizes to the library. See WEFT_SIZED in <weft/api.h>. */
+
+int weft_group_spawn_sized(weft_group *group, void (*fn)(void *), void *arg,
+                           const struct weft_fiber_options *options, size_t size);
+WEFT_SIZED int weft_group_spawn(weft_group *group, void (*fn)(void *), void *arg,
+                                const struct weft_fiber_options *options)
+{
+    return weft_group_spawn_sized(group, fn, arg, options, sizeof *options);
+}
 
 WEFT_API_END

@@ -24,7 +24,8 @@ struct weft_stats {
  * may call it. The workers go on meanwhile, so the figures are of nearly one moment. It visits
  * every fiber, and spawns wait for it: call it each second, not for each request.
  * Errors: ESRCH (weft_run is not running). */
-int weft_snapshot(struct weft_stats *stats, struct weft_worker_stats *workers, int capacity);
+WEFT_SIZED int weft_snapshot(struct weft_stats *stats, struct weft_worker_stats *workers,
+                             int capacity);
 
 /* Writes the state, wait reason, age and backtrace of every fiber to `fd`, as SIGQUIT does to
  * standard error. Any thread may call it. That thread blocks until all is written, which takes tens
@@ -36,5 +37,15 @@ int weft_dump(int fd);
  * the fiber is joined. Stacks are reused, so it may count an earlier fiber's use too, unless the
  * environment has WEFT_STACK_PEAK=1. */
 size_t weft_stack_peak(const weft_fiber *fiber);
+
+/* The rest only passes struct sizes to the library. See WEFT_SIZED in <weft/api.h>. */
+
+int weft_snapshot_sized(struct weft_stats *stats, struct weft_worker_stats *workers, int capacity,
+                        size_t stats_size, size_t worker_size);
+WEFT_SIZED int weft_snapshot(struct weft_stats *stats, struct weft_worker_stats *workers,
+                             int capacity)
+{
+    return weft_snapshot_sized(stats, workers, capacity, sizeof *stats, sizeof *workers);
+}
 
 WEFT_API_END

@@ -3,15 +3,15 @@
 
 #include <sys/mman.h>
 #include <weft/inspect.h>
+#include <weft/internal/sized.h>
 
 /* It reads fields that belong to other threads. A stale value only misplaces one fiber. */
 static RACY void count_fiber(const weft_fiber *fiber, struct weft_stats *stats,
-                             struct weft_worker_stats *workers, int capacity)
+                             struct weft_worker_stats *workers)
 {
     struct weft_worker_stats elsewhere = {0};
     const struct worker *worker = fiber->worker;
-    struct weft_worker_stats *home =
-        worker && worker->index < capacity ? &workers[worker->index] : &elsewhere;
+    struct weft_worker_stats *home = worker ? &workers[worker->index] : &elsewhere;
 
     stats->fibers++;
     switch (weft_fiber_state(fiber)) {
@@ -29,12 +29,14 @@ static RACY void count_fiber(const weft_fiber *fiber, struct weft_stats *stats,
     }
 }
 
-int weft_snapshot(struct weft_stats *stats, struct weft_worker_stats *workers, int capacity)
+int weft_snapshot_sized(struct weft_stats *out, struct weft_worker_stats *workers_out, int capacity,
+                        size_t stats_size, size_t worker_size)
 {
     if (!runtime_hold())
         return errno_result(ESRCH);
-    *stats = (struct weft_stats){.workers = runtime.worker_count};
-    for (int i = 0; i < stats->workers && i < capacity; i++) {
+    struct weft_stats stats = {.workers = runtime.worker_count};
+    struct weft_worker_stats workers[stats.workers];
+    for (int i = 0; i < stats.workers; i++) {
         size_t shared = runtime.workers[i].shared_count;
         workers[i] = (struct weft_worker_stats){.asleep = runtime.workers[i].rest != WORKER_AWAKE,
                                                 .queued = shared,
@@ -42,9 +44,14 @@ int weft_snapshot(struct weft_stats *stats, struct weft_worker_stats *workers, i
     }
     spin_lock(&runtime.lock);
     list_for_each (link, &runtime.fibers)
-        count_fiber(container_of(link, weft_fiber, all), stats, workers, capacity);
+        count_fiber(container_of(link, weft_fiber, all), &stats, workers);
     spin_unlock(&runtime.lock);
     runtime_release();
+
+    sized_write(out, stats_size, &stats, sizeof stats);
+    for (int i = 0; i < stats.workers && i < capacity; i++)
+        sized_write((char *)workers_out + i * worker_size, worker_size, &workers[i],
+                    sizeof *workers);
     return 0;
 }
 

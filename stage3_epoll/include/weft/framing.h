@@ -33,7 +33,7 @@ struct weft_frame {
 typedef struct weft_framer weft_framer;
 
 /* `framing` may be NULL. Errors: EINVAL, ENOMEM. */
-weft_framer *weft_framer_create(const struct weft_framing *framing);
+WEFT_SIZED weft_framer *weft_framer_create(const struct weft_framing *framing);
 
 /* NULL is ignored. */
 void weft_framer_destroy(weft_framer *framer);
@@ -59,5 +59,13 @@ int weft_framer_next(weft_framer *framer, struct weft_frame *frame);
 
 /* How many bytes it holds that are in no frame taken so far. */
 size_t weft_framer_pending(const weft_framer *framer);
+
+/* The rest only passes struct sizes to the library. See WEFT_SIZED in <weft/api.h>. */
+
+weft_framer *weft_framer_create_sized(const struct weft_framing *framing, size_t size);
+WEFT_SIZED weft_framer *weft_framer_create(const struct weft_framing *framing)
+{
+    return weft_framer_create_sized(framing, sizeof *framing);
+}
 
 WEFT_API_END

@@ -105,7 +105,7 @@ typedef struct weft_config weft_config;
 
 /* A mistake in the table, such as a field of the wrong size or a bad default, is misuse.
  * Errors: ENOMEM. */
-weft_config *weft_config_create(const struct weft_config_options *options);
+WEFT_SIZED weft_config *weft_config_create(const struct weft_config_options *options);
 
 /* Settings that were acquired stay valid until they are released. NULL is ignored. */
 void weft_config_destroy(weft_config *config);
@@ -152,6 +152,23 @@ struct weft_config_print_options {
 
 /* Settings as YAML that reads back to the same settings, for the caller to free. `options` may be
  * NULL. Errors: ENOMEM. */
-char *weft_config_print(const void *settings, const struct weft_config_print_options *options);
+WEFT_SIZED char *weft_config_print(const void *settings,
+                                   const struct weft_config_print_options *options);
+
+/* The rest only passes struct sizes to the library. See WEFT_SIZED in <weft/api.h>. */
+
+weft_config *weft_config_create_sized(const struct weft_config_options *options, size_t size);
+WEFT_SIZED weft_config *weft_config_create(const struct weft_config_options *options)
+{
+    return weft_config_create_sized(options, sizeof *options);
+}
+
+char *weft_config_print_sized(const void *settings, const struct weft_config_print_options *options,
+                              size_t size);
+WEFT_SIZED char *weft_config_print(const void *settings,
+                                   const struct weft_config_print_options *options)
+{
+    return weft_config_print_sized(settings, options, sizeof *options);
+}
 
 WEFT_API_END

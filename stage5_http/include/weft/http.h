@@ -154,7 +154,8 @@ struct weft_http_event {
 
 /* Sends an event and flushes. Errors: EINVAL (a line break in the type or id), EPIPE (the request
  * was HEAD), and those of weft_http_write. */
-int weft_http_send_event(weft_http_request *request, const struct weft_http_event *event);
+WEFT_SIZED int weft_http_send_event(weft_http_request *request,
+                                    const struct weft_http_event *event);
 
 /* ---- For middleware, gateways and other protocols ---- */
 
@@ -186,5 +187,14 @@ weft_stream *weft_http_upgrade(weft_http_request *request, const char *protocol)
 /* As weft_tcp_stopping and weft_tcp_on_shutdown in <weft/tcp_server.h>. */
 bool weft_http_stopping(const weft_http_request *request);
 void weft_http_on_shutdown(weft_http_request *request, void (*fn)(void *), void *arg);
+
+/* The rest only passes struct sizes to the library. See WEFT_SIZED in <weft/api.h>. */
+
+int weft_http_send_event_sized(weft_http_request *request, const struct weft_http_event *event,
+                               size_t size);
+WEFT_SIZED int weft_http_send_event(weft_http_request *request, const struct weft_http_event *event)
+{
+    return weft_http_send_event_sized(request, event, sizeof *event);
+}
 
 WEFT_API_END

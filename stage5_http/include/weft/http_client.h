@@ -22,7 +22,8 @@ struct weft_http_client_options {
 
 /* Any thread may call these. `options` may be NULL. Close a client's responses before destroying
  * it; NULL is ignored. Errors: EINVAL (a negative timeout), ENOMEM. */
-weft_http_client *weft_http_client_create(const struct weft_http_client_options *options);
+WEFT_SIZED weft_http_client *
+weft_http_client_create(const struct weft_http_client_options *options);
 void weft_http_client_destroy(weft_http_client *client);
 
 /* Gives the next part of a request's body: how many bytes, 0 at the end, or -1 with errno. It runs
@@ -48,8 +49,8 @@ struct weft_http_fetch_options {
  * Errors: EINVAL (a bad URL, method or field), EPROTONOSUPPORT (not http://), EPROTO (a bad
  * response), ENODATA (none came, or the source ended early), EMSGSIZE (the source ran over),
  * ETIMEDOUT, and those of the source, weft_dial and a stream. */
-weft_http_response *weft_http_fetch(weft_http_client *client, const char *url,
-                                    const struct weft_http_fetch_options *options);
+WEFT_SIZED weft_http_response *weft_http_fetch(weft_http_client *client, const char *url,
+                                               const struct weft_http_fetch_options *options);
 
 /* One fiber at a time may use a response. Its strings last until it is closed. */
 int weft_http_response_status(const weft_http_response *response);
@@ -70,5 +71,23 @@ const char *weft_http_response_body(weft_http_response *response, size_t *size);
 /* Frees a response. Its connection is kept if the body was read to the end. Call it on a fiber.
  * It leaves errno alone, and NULL is ignored. */
 void weft_http_response_close(weft_http_response *response);
+
+/* The rest only passes struct sizes to the library. See WEFT_SIZED in <weft/api.h>. */
+
+weft_http_client *weft_http_client_create_sized(const struct weft_http_client_options *options,
+                                                size_t size);
+WEFT_SIZED weft_http_client *weft_http_client_create(const struct weft_http_client_options *options)
+{
+    return weft_http_client_create_sized(options, sizeof *options);
+}
+
+weft_http_response *weft_http_fetch_sized(weft_http_client *client, const char *url,
+                                          const struct weft_http_fetch_options *options,
+                                          size_t size);
+WEFT_SIZED weft_http_response *weft_http_fetch(weft_http_client *client, const char *url,
+                                               const struct weft_http_fetch_options *options)
+{
+    return weft_http_fetch_sized(client, url, options, sizeof *options);
+}
 
 WEFT_API_END

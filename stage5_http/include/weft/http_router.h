@@ -40,8 +40,9 @@ struct weft_http_route_options {
     void (*destroy)(void *arg); /* called when the router is freed, or now if the call fails */
 };
 
-int weft_http_route_with(weft_http_router *router, const char *pattern, weft_http_handler *handler,
-                         void *arg, const struct weft_http_route_options *options);
+WEFT_SIZED int weft_http_route_with(weft_http_router *router, const char *pattern,
+                                    weft_http_handler *handler, void *arg,
+                                    const struct weft_http_route_options *options);
 
 /* Adds middleware for the path `prefix` and all below it, with a route or without; "/" is every
  * request. Middleware runs in the order of adding. It answers the request itself, or passes it on
@@ -56,5 +57,17 @@ int weft_http_next(weft_http_request *request);
  * ranges. A folder serves its index.html. Nothing outside `folder` is sent, even through a link.
  * Errors: those of open and weft_http_route. */
 int weft_http_route_files(weft_http_router *router, const char *prefix, const char *folder);
+
+/* The rest only passes struct sizes to the library. See WEFT_SIZED in <weft/api.h>. */
+
+int weft_http_route_with_sized(weft_http_router *router, const char *pattern,
+                               weft_http_handler *handler, void *arg,
+                               const struct weft_http_route_options *options, size_t size);
+WEFT_SIZED int weft_http_route_with(weft_http_router *router, const char *pattern,
+                                    weft_http_handler *handler, void *arg,
+                                    const struct weft_http_route_options *options)
+{
+    return weft_http_route_with_sized(router, pattern, handler, arg, options, sizeof *options);
+}
 
 WEFT_API_END

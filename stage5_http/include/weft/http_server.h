@@ -37,14 +37,14 @@ struct weft_http_options {
 
 /* Makes a server that does not listen yet. It takes over the router, also if it fails. `options`
  * may be NULL. Errors: EINVAL (bad options), ENOMEM, and the error that spoiled the router. */
-weft_http_server *weft_http_server_create(weft_http_router *router,
-                                          const struct weft_http_options *options);
+WEFT_SIZED weft_http_server *weft_http_server_create(weft_http_router *router,
+                                                     const struct weft_http_options *options);
 
 /* Replaces the router and the options together, for the requests that begin from now on. The old
  * router is freed, on a fiber, when its last request ends. It takes over the new one, and fails, as
  * weft_http_server_create does; a failure changes nothing. */
-int weft_http_server_update(weft_http_server *server, weft_http_router *router,
-                            const struct weft_http_options *options);
+WEFT_SIZED int weft_http_server_update(weft_http_server *server, weft_http_router *router,
+                                       const struct weft_http_options *options);
 
 /* As their namesakes in <weft/tcp_server.h>. A shutdown lets the requests in flight finish. */
 int weft_http_server_listen(weft_http_server *server, const char *address, weft_address *bound);
@@ -58,11 +58,39 @@ struct weft_http_stats {
 };
 
 /* Any thread may call it. The counts are read one by one while the server runs. */
-struct weft_http_stats weft_http_server_stats(const weft_http_server *server);
+WEFT_SIZED struct weft_http_stats weft_http_server_stats(const weft_http_server *server);
 
 /* A whole program: runs a worker for each CPU, prints where it listens, and serves with the default
  * options until SIGINT or SIGTERM. It takes over the router. Returns an exit status: 0, or 1 after
  * printing what went wrong. */
 int weft_http_main(const char *address, weft_http_router *router);
+
+/* The rest only passes struct sizes to the library. See WEFT_SIZED in <weft/api.h>. */
+
+weft_http_server *weft_http_server_create_sized(weft_http_router *router,
+                                                const struct weft_http_options *options,
+                                                size_t size);
+WEFT_SIZED weft_http_server *weft_http_server_create(weft_http_router *router,
+                                                     const struct weft_http_options *options)
+{
+    return weft_http_server_create_sized(router, options, sizeof *options);
+}
+
+int weft_http_server_update_sized(weft_http_server *server, weft_http_router *router,
+                                  const struct weft_http_options *options, size_t size);
+WEFT_SIZED int weft_http_server_update(weft_http_server *server, weft_http_router *router,
+                                       const struct weft_http_options *options)
+{
+    return weft_http_server_update_sized(server, router, options, sizeof *options);
+}
+
+void weft_http_server_stats_sized(const weft_http_server *server, struct weft_http_stats *stats,
+                                  size_t size, size_t connections_size);
+WEFT_SIZED struct weft_http_stats weft_http_server_stats(const weft_http_server *server)
+{
+    struct weft_http_stats stats;
+    weft_http_server_stats_sized(server, &stats, sizeof stats, sizeof stats.connections);
+    return stats;
+}
 
 WEFT_API_END

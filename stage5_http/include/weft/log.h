@@ -96,7 +96,7 @@ struct weft_log_request {
 bool weft_log_access_enabled(void);
 
 /* Writes a line in the Common Log Format to the access log, if there is one. */
-void weft_log_access(const struct weft_log_request *request);
+WEFT_SIZED void weft_log_access(const struct weft_log_request *request);
 
 /* A line on its way to an appender. The strings last until the appender returns. */
 struct weft_log_record {
@@ -180,5 +180,13 @@ void weft_log_install(weft_log_setup *setup);
 
 /* Frees a set-up that was not installed. NULL is ignored. */
 void weft_log_discard(weft_log_setup *setup);
+
+/* The rest only passes struct sizes to the library. See WEFT_SIZED in <weft/api.h>. */
+
+void weft_log_access_sized(const struct weft_log_request *request, size_t size);
+WEFT_SIZED void weft_log_access(const struct weft_log_request *request)
+{
+    weft_log_access_sized(request, sizeof *request);
+}
 
 WEFT_API_END

@@ -20,7 +20,19 @@ struct weft_proxy_options {
  * turn. The gateway and its connections are freed with the router. `options` may be NULL.
  * Errors: those of weft_http_route; and, without spoiling the router, EINVAL (bad upstreams or
  * options), E2BIG (too many upstreams) and ENOMEM. */
-int weft_http_route_proxy(weft_http_router *router, const char *prefix, const char *upstreams,
-                          const struct weft_proxy_options *options);
+WEFT_SIZED int weft_http_route_proxy(weft_http_router *router, const char *prefix,
+                                     const char *upstreams,
+                                     const struct weft_proxy_options *options);
+
+/* The rest only passes struct sizes to the library. See WEFT_SIZED in <weft/api.h>. */
+
+int weft_http_route_proxy_sized(weft_http_router *router, const char *prefix, const char *upstreams,
+                                const struct weft_proxy_options *options, size_t size);
+WEFT_SIZED int weft_http_route_proxy(weft_http_router *router, const char *prefix,
+                                     const char *upstreams,
+                                     const struct weft_proxy_options *options)
+{
+    return weft_http_route_proxy_sized(router, prefix, upstreams, options, sizeof *options);
+}
 
 WEFT_API_END

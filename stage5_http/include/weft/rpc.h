@@ -38,7 +38,7 @@ struct weft_rpc_server_options {
 };
 
 /* Makes a server with no methods. `options` may be NULL. Errors: EINVAL, ENOMEM. */
-weft_rpc_server *weft_rpc_server_create(const struct weft_rpc_server_options *options);
+WEFT_SIZED weft_rpc_server *weft_rpc_server_create(const struct weft_rpc_server_options *options);
 
 /* Adds a method; the name is copied.
  * Errors: EINVAL (an empty or long name, no handler), EEXIST, EBUSY (already listening), ENOMEM. */
@@ -66,8 +66,8 @@ struct weft_rpc_client_options {
 /* Makes a client that keeps a connection to each of `count` addresses, in the background. Until it
  * is destroyed it keeps weft_run running. Fibers on any workers may share it.
  * `options` may be NULL. Errors: EINVAL, ENOMEM. */
-weft_rpc_client *weft_rpc_client_create(const char *const *addresses, int count,
-                                        const struct weft_rpc_client_options *options);
+WEFT_SIZED weft_rpc_client *weft_rpc_client_create(const char *const *addresses, int count,
+                                                   const struct weft_rpc_client_options *options);
 
 /* Sends the notifications still queued, waiting (shielded) at most `silence`, and frees the client.
  * No call may be under way. NULL is ignored. */
@@ -88,5 +88,23 @@ int weft_rpc_call(weft_rpc_client *client, const char *method, const weft_bytes 
 /* Queues a call that gets no answer and carries no deadline. It is lost if the connection breaks.
  * After a failure it was not sent. Errors: ENOTCONN, EINVAL, EMSGSIZE, ENOMEM. */
 int weft_rpc_notify(weft_rpc_client *client, const char *method, const weft_bytes *request);
+
+/* The rest only passes struct sizes to the library. See WEFT_SIZED in <weft/api.h>. */
+
+weft_rpc_server *weft_rpc_server_create_sized(const struct weft_rpc_server_options *options,
+                                              size_t size);
+WEFT_SIZED weft_rpc_server *weft_rpc_server_create(const struct weft_rpc_server_options *options)
+{
+    return weft_rpc_server_create_sized(options, sizeof *options);
+}
+
+weft_rpc_client *weft_rpc_client_create_sized(const char *const *addresses, int count,
+                                              const struct weft_rpc_client_options *options,
+                                              size_t size);
+WEFT_SIZED weft_rpc_client *weft_rpc_client_create(const char *const *addresses, int count,
+                                                   const struct weft_rpc_client_options *options)
+{
+    return weft_rpc_client_create_sized(addresses, count, options, sizeof *options);
+}
 
 WEFT_API_END

@@ -39,8 +39,8 @@ struct weft_tcp_options {
 };
 
 /* Makes a server that does not listen yet. `options` may be NULL. Errors: EINVAL, ENOMEM. */
-weft_tcp_server *weft_tcp_server_create(weft_tcp_handler *handler, void *arg,
-                                        const struct weft_tcp_options *options);
+WEFT_SIZED weft_tcp_server *weft_tcp_server_create(weft_tcp_handler *handler, void *arg,
+                                                   const struct weft_tcp_options *options);
 
 /* Starts accepting on one more address, and stores the one that it got in `bound` unless that is
  * NULL. Out of descriptors or memory, the server logs it and leaves clients queued until there are
@@ -63,7 +63,7 @@ struct weft_tcp_stats {
 };
 
 /* Any thread may call it. The counts are read one by one while the server runs. */
-struct weft_tcp_stats weft_tcp_server_stats(const weft_tcp_server *server);
+WEFT_SIZED struct weft_tcp_stats weft_tcp_server_stats(const weft_tcp_server *server);
 
 void weft_tcp_peer(const weft_tcp_connection *connection, weft_address *address);
 
@@ -82,5 +82,24 @@ bool weft_tcp_stopping(const weft_tcp_connection *connection);
  * withdraws the call, as does the handler's return. If `arg` is on the handler's stack, withdraw
  * it before returning. */
 void weft_tcp_on_shutdown(weft_tcp_connection *connection, void (*fn)(void *), void *arg);
+
+/* The rest only passes struct sizes to the library. See WEFT_SIZED in <weft/api.h>. */
+
+weft_tcp_server *weft_tcp_server_create_sized(weft_tcp_handler *handler, void *arg,
+                                              const struct weft_tcp_options *options, size_t size);
+WEFT_SIZED weft_tcp_server *weft_tcp_server_create(weft_tcp_handler *handler, void *arg,
+                                                   const struct weft_tcp_options *options)
+{
+    return weft_tcp_server_create_sized(handler, arg, options, sizeof *options);
+}
+
+void weft_tcp_server_stats_sized(const weft_tcp_server *server, struct weft_tcp_stats *stats,
+                                 size_t size);
+WEFT_SIZED struct weft_tcp_stats weft_tcp_server_stats(const weft_tcp_server *server)
+{
+    struct weft_tcp_stats stats;
+    weft_tcp_server_stats_sized(server, &stats, sizeof stats);
+    return stats;
+}
 
 WEFT_API_END

@@ -45,11 +45,12 @@ struct weft_ws_options {
  * server shuts down, the connection is closed with 1001. `options` may be NULL. On failure the
  * handler should return 0: a bad handshake has been refused with 400, 403 or 426.
  * Errors: EPROTO (refused), ENOMEM, and those of weft_http_upgrade. */
-weft_ws *weft_ws_accept(weft_http_request *request, const struct weft_ws_options *options);
+WEFT_SIZED weft_ws *weft_ws_accept(weft_http_request *request,
+                                   const struct weft_ws_options *options);
 
 /* Connects to a ws:// URL. Errors: EPROTONOSUPPORT (another scheme), EPROTO (the server refused,
  * or its handshake is wrong), and those of weft_http_fetch. */
-weft_ws *weft_ws_connect(const char *url, const struct weft_ws_options *options);
+WEFT_SIZED weft_ws *weft_ws_connect(const char *url, const struct weft_ws_options *options);
 
 /* The subprotocol that was agreed, or NULL. */
 const char *weft_ws_protocol(const weft_ws *ws);
@@ -83,5 +84,21 @@ int weft_ws_close_code(const weft_ws *ws, const char **reason);
 /* Finishes the close handshake, with 1000 if it has not begun, and frees the connection, which no
  * other fiber may be using. It waits up to 2 s, and leaves errno alone. NULL is ignored. */
 void weft_ws_destroy(weft_ws *ws);
+
+/* The rest only passes struct sizes to the library. See WEFT_SIZED in <weft/api.h>. */
+
+weft_ws *weft_ws_accept_sized(weft_http_request *request, const struct weft_ws_options *options,
+                              size_t size);
+WEFT_SIZED weft_ws *weft_ws_accept(weft_http_request *request,
+                                   const struct weft_ws_options *options)
+{
+    return weft_ws_accept_sized(request, options, sizeof *options);
+}
+
+weft_ws *weft_ws_connect_sized(const char *url, const struct weft_ws_options *options, size_t size);
+WEFT_SIZED weft_ws *weft_ws_connect(const char *url, const struct weft_ws_options *options)
+{
+    return weft_ws_connect_sized(url, options, sizeof *options);
+}
 
 WEFT_API_END

@@ -4,15 +4,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <weft/internal/errors.h>
+#include <weft/internal/sized.h>
 
 enum { AUTHORITY_MAX = 300 }; /* a name in the DNS has at most 253 bytes */
 
-weft_http_client *weft_http_client_create(const struct weft_http_client_options *options)
+weft_http_client *weft_http_client_create_sized(const struct weft_http_client_options *given,
+                                                size_t given_size)
 {
-    struct weft_http_client_options given = {0};
-    if (options)
-        given = *options;
-    if (given.connect_timeout < 0 || given.timeout < 0 || given.idle_timeout < 0) {
+    struct weft_http_client_options options;
+    if (sized_read(&options, sizeof options, given, given_size) < 0)
+        return NULL;
+    if (options.connect_timeout < 0 || options.timeout < 0 || options.idle_timeout < 0) {
         errno_set(EINVAL);
         return NULL;
     }
@@ -20,11 +22,11 @@ weft_http_client *weft_http_client_create(const struct weft_http_client_options 
     if (!client)
         return NULL;
     memset(client, 0, sizeof *client);
-    client->options.connect_timeout = given.connect_timeout ?: 10 * WEFT_SECOND;
-    client->options.timeout = given.timeout ?: 60 * WEFT_SECOND;
-    client->options.max_body = given.max_body ?: 16 << 20;
-    client->pool.idle_timeout = given.idle_timeout ?: 30 * WEFT_SECOND;
-    client->pool.max_idle = given.max_idle ?: 256;
+    client->options.connect_timeout = options.connect_timeout ?: 10 * WEFT_SECOND;
+    client->options.timeout = options.timeout ?: 60 * WEFT_SECOND;
+    client->options.max_body = options.max_body ?: 16 << 20;
+    client->pool.idle_timeout = options.idle_timeout ?: 30 * WEFT_SECOND;
+    client->pool.max_idle = options.max_idle ?: 256;
     return client;
 }
 
@@ -90,8 +92,12 @@ weft_http_response *exchange_fetch(weft_http_client *client, const char *scheme,
     return exchange_run(client, &request, &failure);
 }
 
-weft_http_response *weft_http_fetch(weft_http_client *client, const char *url,
-                                    const struct weft_http_fetch_options *options)
+weft_http_response *weft_http_fetch_sized(weft_http_client *client, const char *url,
+                                          const struct weft_http_fetch_options *given,
+                                          size_t given_size)
 {
-    return exchange_fetch(client, "http", url, options, false);
+    struct weft_http_fetch_options options;
+    if (sized_read(&options, sizeof options, given, given_size) < 0)
+        return NULL;
+    return exchange_fetch(client, "http", url, &options, false);
 }

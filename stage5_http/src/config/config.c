@@ -8,6 +8,7 @@
 #include "config_private.h"
 #include <stdlib.h>
 #include <weft/internal/errors.h>
+#include <weft/internal/sized.h>
 #include <weft/internal/spinlock.h>
 
 struct config_flag {
@@ -60,12 +61,15 @@ bool weft_config_is_current(const weft_config *config, const void *settings)
     return settings && config->current == config_copy_of(settings);
 }
 
-weft_config *weft_config_create(const struct weft_config_options *options)
+weft_config *weft_config_create_sized(const struct weft_config_options *given, size_t given_size)
 {
+    struct weft_config_options options;
+    if (sized_read(&options, sizeof options, given, given_size) < 0)
+        return NULL;
     weft_config *config = calloc(1, sizeof *config);
     if (!config)
         return NULL;
-    config->options = *options;
+    config->options = options;
     struct config_copy *scratch = new_copy(config);
     bool good = scratch && config_check_table(scratch);
     weft_config_release(scratch ? scratch->values : NULL);

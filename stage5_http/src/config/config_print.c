@@ -1,6 +1,7 @@
 /* Writing settings as YAML. */
 #include "config_private.h"
 #include "yaml_private.h"
+#include <weft/internal/sized.h>
 
 struct printer {
     FILE *out;
@@ -83,15 +84,18 @@ static void print_group(struct printer *printer, const struct weft_setting *tabl
     }
 }
 
-char *weft_config_print(const void *settings, const struct weft_config_print_options *options)
+char *weft_config_print_sized(const void *settings, const struct weft_config_print_options *given,
+                              size_t given_size)
 {
+    struct weft_config_print_options options;
+    if (sized_read(&options, sizeof options, given, given_size) < 0)
+        return NULL;
     char *text = NULL;
     size_t size;
     struct printer printer = {.out = open_memstream(&text, &size),
-                              .hide_secrets = options && options->hide_secrets};
+                              .hide_secrets = options.hide_secrets};
     if (!printer.out)
         return NULL;
-    print_group(&printer, config_copy_of(settings)->options.table, settings, 0,
-                options && options->comments);
+    print_group(&printer, config_copy_of(settings)->options.table, settings, 0, options.comments);
     return yaml_close_text(printer.out, &text);
 }

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <weft/internal/errors.h>
+#include <weft/internal/sized.h>
 #include <weft/scope.h>
 
 static void cancel_handler(void *fiber)
@@ -39,19 +40,23 @@ static int send_data(weft_http_request *request, const char *data)
     }
 }
 
-int weft_http_send_event(weft_http_request *request, const struct weft_http_event *event)
+int weft_http_send_event_sized(weft_http_request *request, const struct weft_http_event *given,
+                               size_t given_size)
 {
-    if (has_line_break(event->type) || has_line_break(event->id))
+    struct weft_http_event event;
+    if (sized_read(&event, sizeof event, given, given_size) < 0)
+        return -1;
+    if (has_line_break(event.type) || has_line_break(event.id))
         return errno_result(EINVAL);
     if (request->drop_content)
         return errno_result(EPIPE);
 
-    bool empty = !event->data && !event->type && !event->id && event->retry <= 0;
-    if ((event->type && weft_http_printf(request, "event: %s\n", event->type) < 0) ||
-        (event->id && weft_http_printf(request, "id: %s\n", event->id) < 0) ||
-        (event->retry > 0 &&
-         weft_http_printf(request, "retry: %" PRId64 "\n", event->retry / WEFT_MS) < 0) ||
-        (event->data && send_data(request, event->data) < 0) ||
+    bool empty = !event.data && !event.type && !event.id && event.retry <= 0;
+    if ((event.type && weft_http_printf(request, "event: %s\n", event.type) < 0) ||
+        (event.id && weft_http_printf(request, "id: %s\n", event.id) < 0) ||
+        (event.retry > 0 &&
+         weft_http_printf(request, "retry: %" PRId64 "\n", event.retry / WEFT_MS) < 0) ||
+        (event.data && send_data(request, event.data) < 0) ||
         weft_http_printf(request, "%s\n", empty ? ":\n" : "") < 0)
         return -1;
     return weft_http_flush(request);

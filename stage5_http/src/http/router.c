@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <weft/internal/errors.h>
+#include <weft/internal/sized.h>
 
 /* A route, or middleware, whose pattern is a prefix. */
 struct route {
@@ -190,13 +191,14 @@ static int insert_in_order(struct table *table, const struct route *route)
     return order == 0 ? EEXIST : insert(table, place, route);
 }
 
-int weft_http_route_with(weft_http_router *router, const char *pattern, weft_http_handler *handler,
-                         void *arg, const struct weft_http_route_options *options)
+int weft_http_route_with_sized(weft_http_router *router, const char *pattern,
+                               weft_http_handler *handler, void *arg,
+                               const struct weft_http_route_options *given, size_t given_size)
 {
     struct route route = {.handler = handler, .arg = arg};
-    if (options)
-        route.options = *options;
-    int error = router ? parse_route(&route, pattern) : EINVAL;
+    int error = ENOTSUP;
+    if (sized_read(&route.options, sizeof route.options, given, given_size) == 0)
+        error = router ? parse_route(&route, pattern) : EINVAL;
     if (!error && (error = insert_in_order(&router->routes, &route)) == 0)
         return 0;
     free_route(&route);

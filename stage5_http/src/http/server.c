@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 #include <weft/internal/errors.h>
+#include <weft/internal/sized.h>
 #include <weft/internal/spinlock.h>
 
 struct setup {
@@ -116,10 +117,13 @@ static bool fill_in_defaults(struct weft_http_options *options)
            options->max_header_bytes <= WEFT_HTTP_HEAD_LIMIT_MAX;
 }
 
-static struct setup *setup_create(weft_http_router *router, const struct weft_http_options *given)
+static struct setup *setup_create(weft_http_router *router, const struct weft_http_options *given,
+                                  size_t given_size)
 {
-    struct weft_http_options options = given ? *given : (struct weft_http_options){0};
-    int error = fill_in_defaults(&options) ? router_error(router) : EINVAL;
+    struct weft_http_options options;
+    int error = ENOTSUP;
+    if (sized_read(&options, sizeof options, given, given_size) == 0)
+        error = fill_in_defaults(&options) ? router_error(router) : EINVAL;
     struct setup *setup = error ? NULL : malloc(sizeof *setup);
     if (!setup) {
         weft_http_router_destroy(router);
@@ -130,10 +134,11 @@ static struct setup *setup_create(weft_http_router *router, const struct weft_ht
     return setup;
 }
 
-weft_http_server *weft_http_server_create(weft_http_router *router,
-                                          const struct weft_http_options *options)
+weft_http_server *weft_http_server_create_sized(weft_http_router *router,
+                                                const struct weft_http_options *given,
+                                                size_t given_size)
 {
-    struct setup *setup = setup_create(router, options);
+    struct setup *setup = setup_create(router, given, given_size);
     if (!setup)
         return NULL;
     weft_http_server *server = aligned_alloc(_Alignof(weft_http_server), sizeof *server);
@@ -152,10 +157,10 @@ weft_http_server *weft_http_server_create(weft_http_router *router,
     return NULL;
 }
 
-int weft_http_server_update(weft_http_server *server, weft_http_router *router,
-                            const struct weft_http_options *options)
+int weft_http_server_update_sized(weft_http_server *server, weft_http_router *router,
+                                  const struct weft_http_options *given, size_t given_size)
 {
-    struct setup *setup = setup_create(router, options);
+    struct setup *setup = setup_create(router, given, given_size);
     if (!setup)
         return -1;
     spin_lock(&server->lock);
@@ -185,7 +190,8 @@ void weft_http_server_destroy(weft_http_server *server)
     free(server);
 }
 
-struct weft_http_stats weft_http_server_stats(const weft_http_server *server)
+void weft_http_server_stats_sized(const weft_http_server *server, struct weft_http_stats *out,
+                                  size_t size, size_t connections_size)
 {
     struct weft_http_stats stats = {.connections = weft_tcp_server_stats(server->tcp)};
     for (int i = 0; i < weft_worker_count(); i++) {
@@ -193,5 +199,8 @@ struct weft_http_stats weft_http_server_stats(const weft_http_server *server)
         for (int kind = 0; kind < 6; kind++)
             stats.responses[kind] += server->counters[i].responses[kind];
     }
-    return stats;
+    /* `connections` can grow too, and that moves the fields after it. So copy in two parts. */
+    sized_write(out, connections_size, &stats.connections, sizeof stats.connections);
+    sized_write((char *)out + connections_size, size - connections_size,
+                (char *)&stats + sizeof stats.connections, sizeof stats - sizeof stats.connections);
 }

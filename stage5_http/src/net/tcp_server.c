@@ -6,6 +6,7 @@
 #include <string.h>
 #include <weft/deadline.h>
 #include <weft/internal/errors.h>
+#include <weft/internal/sized.h>
 #include <weft/log.h>
 #include <weft/socket.h>
 
@@ -21,9 +22,13 @@ struct listener {
     weft_fiber *acceptor;
 };
 
-weft_tcp_server *weft_tcp_server_create(weft_tcp_handler *handler, void *arg,
-                                        const struct weft_tcp_options *options)
+weft_tcp_server *weft_tcp_server_create_sized(weft_tcp_handler *handler, void *arg,
+                                              const struct weft_tcp_options *given,
+                                              size_t given_size)
 {
+    struct weft_tcp_options options;
+    if (sized_read(&options, sizeof options, given, given_size) < 0)
+        return NULL;
     int workers = weft_worker_count();
     if (!handler || workers == 0) {
         errno = EINVAL;
@@ -41,9 +46,8 @@ weft_tcp_server *weft_tcp_server_create(weft_tcp_handler *handler, void *arg,
     }
     server->handler = handler;
     server->arg = arg;
-    snprintf(server->name, sizeof server->name, "%s",
-             options && options->name ? options->name : "tcp");
-    server->stack_size = options ? options->stack_size : 0;
+    snprintf(server->name, sizeof server->name, "%s", options.name ? options.name : "tcp");
+    server->stack_size = options.stack_size;
     list_init(&server->listeners);
     server->shard_count = workers;
     for (int i = 0; i < workers; i++)
@@ -196,7 +200,8 @@ void weft_tcp_server_destroy(weft_tcp_server *server)
     free(server);
 }
 
-struct weft_tcp_stats weft_tcp_server_stats(const weft_tcp_server *server)
+void weft_tcp_server_stats_sized(const weft_tcp_server *server, struct weft_tcp_stats *out,
+                                 size_t size)
 {
     struct weft_tcp_stats stats = {.accepted = server->accepted};
     for (int i = 0; i < server->shard_count; i++) {
@@ -204,5 +209,5 @@ struct weft_tcp_stats weft_tcp_server_stats(const weft_tcp_server *server)
         stats.idle += server->shards[i].idle;
         stats.dozing += server->shards[i].dozing;
     }
-    return stats;
+    sized_write(out, size, &stats, sizeof stats);
 }

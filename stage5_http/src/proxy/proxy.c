@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <weft/internal/errors.h>
+#include <weft/internal/sized.h>
 #include <weft/log.h>
 #include <weft/proxy.h>
 #include <weft/scope.h>
@@ -143,20 +144,20 @@ static int add_upstreams(struct proxy *proxy, const char *list)
     return errno_result(proxy->count > 0 ? 0 : EINVAL);
 }
 
-int weft_http_route_proxy(weft_http_router *router, const char *prefix, const char *upstreams,
-                          const struct weft_proxy_options *options)
+int weft_http_route_proxy_sized(weft_http_router *router, const char *prefix, const char *upstreams,
+                                const struct weft_proxy_options *given, size_t given_size)
 {
-    struct weft_proxy_options given = {0};
-    if (options)
-        given = *options;
-    if (given.rest < 0 || prefix[0] != '/')
+    struct weft_proxy_options options;
+    if (sized_read(&options, sizeof options, given, given_size) < 0)
+        return -1;
+    if (options.rest < 0 || prefix[0] != '/')
         return errno_result(EINVAL);
     struct proxy *proxy = calloc(1, sizeof *proxy);
     if (!proxy)
         return -1;
-    proxy->rest = given.rest ?: 5 * WEFT_SECOND;
+    proxy->rest = options.rest ?: 5 * WEFT_SECOND;
     proxy->client = weft_http_client_create(&(struct weft_http_client_options){
-        .connect_timeout = given.connect_timeout ?: 5 * WEFT_SECOND, .timeout = given.timeout});
+        .connect_timeout = options.connect_timeout ?: 5 * WEFT_SECOND, .timeout = options.timeout});
 
     int length = (int)strlen(prefix);
     length -= prefix[length - 1] == '/';
@@ -167,7 +168,7 @@ int weft_http_route_proxy(weft_http_router *router, const char *prefix, const ch
         return -1;
     }
     /* One route is for all below the prefix, and owns the gateway. Another is for the prefix. */
-    struct weft_http_route_options route = {.max_body = given.max_body ?: WEFT_HTTP_UNLIMITED,
+    struct weft_http_route_options route = {.max_body = options.max_body ?: WEFT_HTTP_UNLIMITED,
                                             .destroy = proxy_destroy};
     int result = weft_http_route_with(router, pattern, handle, proxy, &route);
     if (result == 0 && length > 0) {

@@ -14,6 +14,7 @@
 #include <weft/deadline.h>
 #include <weft/internal/errors.h>
 #include <weft/internal/list.h>
+#include <weft/internal/sized.h>
 #include <weft/log.h>
 #include <weft/socket.h>
 
@@ -281,10 +282,13 @@ static int add_peer(weft_rpc_client *client, const char *address)
     return 0;
 }
 
-weft_rpc_client *weft_rpc_client_create(const char *const *addresses, int count,
-                                        const struct weft_rpc_client_options *options)
+weft_rpc_client *weft_rpc_client_create_sized(const char *const *addresses, int count,
+                                              const struct weft_rpc_client_options *given,
+                                              size_t given_size)
 {
-    struct weft_rpc_client_options set = options ? *options : (struct weft_rpc_client_options){0};
+    struct weft_rpc_client_options set;
+    if (sized_read(&set, sizeof set, given, given_size) < 0)
+        return NULL;
     if (!set.silence)
         set.silence = RPC_DEFAULT_SILENCE;
     if (!set.backoff_max)

@@ -9,6 +9,7 @@
 #include <weft/deadline.h>
 #include <weft/group.h>
 #include <weft/internal/errors.h>
+#include <weft/internal/sized.h>
 #include <weft/log.h>
 #include <weft/tcp_server.h>
 
@@ -222,17 +223,20 @@ static enum weft_tcp_next serve(weft_tcp_connection *connection, weft_stream *st
     return WEFT_TCP_CLOSE;
 }
 
-weft_rpc_server *weft_rpc_server_create(const struct weft_rpc_server_options *options)
+weft_rpc_server *weft_rpc_server_create_sized(const struct weft_rpc_server_options *given,
+                                              size_t given_size)
 {
-    if (options && (options->max_calls < 0 || options->silence < 0)) {
+    struct weft_rpc_server_options options;
+    if (sized_read(&options, sizeof options, given, given_size) < 0)
+        return NULL;
+    if (options.max_calls < 0 || options.silence < 0) {
         errno_set(EINVAL);
         return NULL;
     }
     weft_rpc_server *server = calloc(1, sizeof *server);
     if (!server)
         return NULL;
-    if (options)
-        server->options = *options;
+    server->options = options;
     if (!server->options.max_calls)
         server->options.max_calls = DEFAULT_MAX_CALLS;
     if (!server->options.silence)

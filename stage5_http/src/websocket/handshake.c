@@ -6,8 +6,7 @@
 #include <stdlib.h>
 #include <sys/random.h>
 #include <weft/internal/errors.h>
-
-static const struct weft_ws_options default_options;
+#include <weft/internal/sized.h>
 
 /* Finds the first of `ours` that the fields list. Unlike most tokens, these have a letter case. */
 static bool find_protocol(const char *ours, const struct weft_http_field *fields, size_t count,
@@ -73,10 +72,13 @@ static int answer_offer(weft_ws *ws, weft_http_request *request, const char *pro
     return 0;
 }
 
-weft_ws *weft_ws_accept(weft_http_request *request, const struct weft_ws_options *options)
+weft_ws *weft_ws_accept_sized(weft_http_request *request, const struct weft_ws_options *given,
+                              size_t given_size)
 {
-    options = options ?: &default_options;
-    int refusal = check_offer(request, options);
+    struct weft_ws_options options;
+    if (sized_read(&options, sizeof options, given, given_size) < 0)
+        return NULL;
+    int refusal = check_offer(request, &options);
     if (refusal == 426) {
         weft_http_set_header(request, "Upgrade", "websocket");
         weft_http_set_header(request, "Sec-WebSocket-Version", "13");
@@ -86,8 +88,8 @@ weft_ws *weft_ws_accept(weft_http_request *request, const struct weft_ws_options
         errno_set(EPROTO);
         return NULL;
     }
-    weft_ws *ws = ws_create(options);
-    if (ws && answer_offer(ws, request, options->protocols) == 0)
+    weft_ws *ws = ws_create(&options);
+    if (ws && answer_offer(ws, request, options.protocols) == 0)
         return ws;
     weft_ws_destroy(ws);
     return NULL;
@@ -145,19 +147,22 @@ static int take_answer(weft_ws *ws, weft_http_response *response, const char *ke
     return 0;
 }
 
-weft_ws *weft_ws_connect(const char *url, const struct weft_ws_options *options)
+weft_ws *weft_ws_connect_sized(const char *url, const struct weft_ws_options *given,
+                               size_t given_size)
 {
-    options = options ?: &default_options;
+    struct weft_ws_options options;
+    if (sized_read(&options, sizeof options, given, given_size) < 0)
+        return NULL;
     uint8_t nonce[WS_NONCE_SIZE];
     if (getrandom(nonce, sizeof nonce, 0) < 0)
         return NULL;
     char key[WS_KEY_LENGTH + 1];
     ws_make_key(nonce, key);
 
-    weft_ws *ws = ws_create(options);
+    weft_ws *ws = ws_create(&options);
     weft_http_client *client = ws ? weft_http_client_create(NULL) : NULL;
-    weft_http_response *response = client ? send_offer(client, url, key, options) : NULL;
-    if (!response || take_answer(ws, response, key, options->protocols) < 0) {
+    weft_http_response *response = client ? send_offer(client, url, key, &options) : NULL;
+    if (!response || take_answer(ws, response, key, options.protocols) < 0) {
         weft_ws_destroy(ws);
         ws = NULL;
     }
