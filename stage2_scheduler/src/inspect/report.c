@@ -97,6 +97,9 @@ RACY void say_name(const weft_fiber *fiber)
 RACY void say_origin(const weft_fiber *fiber)
 {
     const char *site = describe_address((uintptr_t)fiber->spawn_site - 1);
+    /* weft_spawn_with and weft_group_spawn are inline. The next line names their caller. */
+    if (strncmp(site, "weft_", 5) == 0 && strchr(site, '\n')[1] != '\0')
+        site = strchr(site, '\n') + 1;
     say("  spawned by %.*s\n", (int)strcspn(site, "\n"), site);
 }
 
