@@ -1,11 +1,10 @@
-/* The byte buffer's memory, and moving it through sockets. It is one block, not a chain, so a
- * parser sees every value in one piece. */
-#include "bytes_private.h"
+/* The public calls of the byte buffer, and moving it through sockets. */
+#include "../base/buffer.h"
 
 #include <string.h>
 #include <weft/internal/errors.h>
 
-enum { FIRST_CAPACITY = 64, KEPT_CAPACITY = 1 << 20 };
+enum { KEPT_CAPACITY = 1 << 20 };
 
 weft_bytes *weft_bytes_create(void)
 {
@@ -15,13 +14,13 @@ weft_bytes *weft_bytes_create(void)
 void weft_bytes_destroy(weft_bytes *bytes)
 {
     if (bytes)
-        free(bytes->data);
+        bytes_release(bytes);
     free(bytes);
 }
 
 const void *weft_bytes_data(const weft_bytes *bytes)
 {
-    return bytes->data ? bytes->data + bytes->start : (const void *)"";
+    return bytes->data ? bytes->data + bytes->start : "";
 }
 
 size_t weft_bytes_size(const weft_bytes *bytes)
@@ -38,28 +37,11 @@ void weft_bytes_clear(weft_bytes *bytes)
 
 void *weft_bytes_reserve(weft_bytes *bytes, size_t size)
 {
-    size_t unread = weft_bytes_size(bytes);
-    if (size > WEFT_BYTES_MAX - unread) {
+    if (size > WEFT_BYTES_MAX - weft_bytes_size(bytes)) {
         errno_set(EMSGSIZE);
         return NULL;
     }
-    /* Slide only when that wins as many bytes as it moves, or a queue would take quadratic time. */
-    if (bytes->data && bytes->start > 0 && bytes->start >= unread) {
-        memmove(bytes->data, bytes->data + bytes->start, unread);
-        bytes->start = 0;
-        bytes->end = unread;
-    }
-    if (!bytes->data || size > bytes->capacity - bytes->end) {
-        size_t capacity = FIRST_CAPACITY;
-        while (capacity < bytes->end + size)
-            capacity *= 2;
-        unsigned char *data = realloc(bytes->data, capacity);
-        if (!data)
-            return NULL;
-        bytes->data = data;
-        bytes->capacity = capacity;
-    }
-    return bytes->data + bytes->end;
+    return bytes_make_room(bytes, size);
 }
 
 void weft_bytes_commit(weft_bytes *bytes, size_t size)

@@ -1,6 +1,6 @@
 /* A byte buffer in a file; docs/bytes.md gives the format. A save writes a new file beside the old
  * one, syncs it and renames it, so the name always stands for one whole file or the other. */
-#include "bytes_private.h"
+#include "../base/buffer.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* Numbers and strings as bytes. Shifts do the work, so the machine's own order never matters. */
-#include "bytes_private.h"
+#include "../base/buffer.h"
 
 #include <string.h>
 #include <weft/internal/errors.h>

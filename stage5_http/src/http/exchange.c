@@ -123,7 +123,7 @@ enum weft_tcp_next serve_request(weft_tcp_connection *connection, weft_stream *s
     request.stream = stream;
     request.options = options;
     request.router = router;
-    request.arena = (struct arena){first_block, sizeof first_block, NULL};
+    request.arena = (struct arena){.next = first_block, .room = sizeof first_block};
     request.body_patience = options->body_timeout;
 
     time_t received = weft_log_access_enabled() ? time(NULL) : 0;

@@ -1,7 +1,7 @@
 /* HTTP messages on a stream: the parsers joined to I/O, for servers and clients alike. */
 #pragma once
 
-#include "arena.h"
+#include "../base/arena.h"
 #include "body.h"
 
 /* A complete head, taken off the stream and ready for http_parse_request or http_parse_response. */

@@ -1,7 +1,7 @@
 /* RPC frames to and from bytes, with no I/O. docs/rpc.md gives the format. */
 #pragma once
 
-#include "../bytes/bytes_private.h"
+#include "../base/buffer.h"
 
 #include <weft/rpc.h>
 

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "utf8.h"
+#include "../base/utf8.h"
 
 #include <weft/websocket.h>
 

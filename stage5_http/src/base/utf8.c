@@ -28,3 +28,20 @@ bool utf8_is_whole(const void *data, size_t size)
     struct utf8_state state = {0};
     return utf8_continue(&state, data, size) && state.missing == 0;
 }
+
+int utf8_next(const char *text, uint32_t *code)
+{
+    *code = (uint8_t)text[0];
+    if (*code < 0x80)
+        return 1;
+    struct utf8_state state = {0};
+    if (!utf8_continue(&state, text, 1))
+        return 0;
+    int length = 1 + state.missing;
+    if (!utf8_continue(&state, text + 1, state.missing)) /* a NUL stops it */
+        return 0;
+    *code &= 0x7FU >> length;
+    for (int i = 1; i < length; i++)
+        *code = *code << 6 | (text[i] & 0x3F);
+    return length;
+}

@@ -3,6 +3,8 @@
  * All zeros is an arena with no first block. */
 #pragma once
 
+#include "budget.h"
+
 #include <stdarg.h>
 #include <stddef.h>
 
@@ -10,10 +12,13 @@ struct arena {
     char *next; /* aligned as max_align_t */
     size_t room;
     struct arena_block *blocks;
+    size_t heap_size;      /* of those blocks */
+    struct budget *budget; /* pays for them, or NULL */
 };
 
-/* These fail with ENOMEM. A copy has a NUL added. */
+/* These fail with ENOMEM, or ENOBUFS if the budget is used up. A copy has a NUL added. */
 void *arena_alloc(struct arena *arena, size_t size);
+void *arena_alloc_zeroed(struct arena *arena, size_t size);
 char *arena_copy(struct arena *arena, const char *text, size_t size);
 char *arena_printf(struct arena *arena, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

@@ -13,6 +13,19 @@ struct arena_block {
     max_align_t data[];
 };
 
+static void *add_block(struct arena *arena, size_t size)
+{
+    struct arena_block *block = malloc(sizeof *block + size);
+    if (!block || budget_resize(arena->budget, arena->heap_size, arena->heap_size + size) < 0) {
+        free(block);
+        return NULL;
+    }
+    block->next = arena->blocks;
+    arena->blocks = block;
+    arena->heap_size += size;
+    return block->data;
+}
+
 void *arena_alloc(struct arena *arena, size_t size)
 {
     if (size > PTRDIFF_MAX / 2) {
@@ -21,20 +34,22 @@ void *arena_alloc(struct arena *arena, size_t size)
     }
     size = size / ALIGNMENT * ALIGNMENT + ALIGNMENT;
     if (size > arena->room) {
-        struct arena_block *block = malloc(sizeof *block + (size > BLOCK_SIZE ? size : BLOCK_SIZE));
-        if (!block)
-            return NULL;
-        block->next = arena->blocks;
-        arena->blocks = block;
-        if (size > BLOCK_SIZE)
-            return block->data;
-        arena->next = (char *)block->data;
+        char *block = add_block(arena, size > BLOCK_SIZE ? size : BLOCK_SIZE);
+        if (!block || size > BLOCK_SIZE)
+            return block;
+        arena->next = block;
         arena->room = BLOCK_SIZE;
     }
     void *memory = arena->next;
     arena->next += size;
     arena->room -= size;
     return memory;
+}
+
+void *arena_alloc_zeroed(struct arena *arena, size_t size)
+{
+    void *memory = arena_alloc(arena, size);
+    return memory ? memset(memory, 0, size) : NULL;
 }
 
 char *arena_copy(struct arena *arena, const char *text, size_t size)
@@ -68,5 +83,6 @@ void arena_free(struct arena *arena)
         next = block->next;
         free(block);
     }
+    budget_resize(arena->budget, arena->heap_size, 0);
     *arena = (struct arena){0};
 }

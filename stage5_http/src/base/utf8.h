@@ -1,4 +1,4 @@
-/* Checking UTF-8 (RFC 3629) as it arrives, split anywhere. */
+/* UTF-8, as RFC 3629 defines it. libc's decoder would depend on the program's locale. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,7 +11,11 @@ struct utf8_state {
     uint8_t low, high; /* the range of the next of them */
 };
 
-/* False as soon as the bytes so far cannot begin valid text. */
+/* Checks text as it arrives, split anywhere. False as soon as it cannot be valid. */
 bool utf8_continue(struct utf8_state *state, const void *data, size_t size);
 
 bool utf8_is_whole(const void *data, size_t size);
+
+/* Decodes the first character of a NUL-terminated text. Returns its length in bytes, or 0 if it is
+ * not valid. */
+int utf8_next(const char *text, uint32_t *code);
