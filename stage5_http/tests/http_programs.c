@@ -43,6 +43,15 @@ TEST(the_hello_example_answers_and_stops_on_sigint)
     ck_assert_int_eq(server_stop(&server, SIGINT).status, 0);
 }
 
+TEST(the_hello_example_survives_sigpipe)
+{
+    signal(SIGPIPE, SIG_DFL);
+    struct server server = server_start("$TEST_BUILD/stage5/hello 127.0.0.1:0");
+    ck_assert_int_eq(kill(server.pid, SIGPIPE), 0);
+    assert_response(get(&server, "/"), 200, NULL);
+    ck_assert_int_eq(server_stop(&server, SIGTERM).status, 0);
+}
+
 TEST(httpd_serves_its_routes)
 {
     struct server server =

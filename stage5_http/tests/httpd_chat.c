@@ -6,6 +6,7 @@
 #define HTTPD "$TEST_BUILD/bin/weft-httpd --listen 127.0.0.1:0 --workers 2"
 
 static char chat_url[64];
+static struct server chat_server;
 
 static void talk_in_the_room(void)
 {
@@ -32,6 +33,36 @@ TEST(httpd_chat_reaches_every_member)
     snprintf(chat_url, sizeof chat_url, "ws://127.0.0.1:%d/chat", server.port);
     run_on_fibers(1, talk_in_the_room);
     ck_assert_int_eq(server_stop(&server, SIGTERM).status, 0);
+}
+
+enum { CROWD = 150 };
+
+static void all_speak_at_once(void)
+{
+    weft_ws *members[CROWD];
+    for (int i = 0; i < CROWD; i++)
+        ck_assert_ptr_nonnull(members[i] = weft_ws_connect(chat_url, NULL));
+    kill(chat_server.pid, SIGSTOP);
+    for (int i = 0; i < CROWD; i++)
+        ck_assert_int_eq(weft_ws_send(members[i], WEFT_WS_TEXT, "hi", 2), 0);
+    kill(chat_server.pid, SIGCONT);
+    struct weft_ws_message message;
+    for (int i = 0; i < CROWD; i++) {
+        int heard = 0;
+        while (heard < CROWD && weft_ws_receive(members[i], &message) == 1)
+            heard += strstr(message.data, ": hi") != NULL;
+        ck_assert_int_eq(heard, CROWD);
+    }
+    for (int i = 0; i < CROWD; i++)
+        weft_ws_destroy(members[i]);
+}
+
+TEST_WITH_LIMIT(httpd_chat_keeps_every_reader_through_a_burst, 30)
+{
+    chat_server = server_start(HTTPD);
+    snprintf(chat_url, sizeof chat_url, "ws://127.0.0.1:%d/chat", chat_server.port);
+    run_on_fibers(1, all_speak_at_once);
+    ck_assert_int_eq(server_stop(&chat_server, SIGTERM).status, 0);
 }
 
 TEST(httpd_forwards_each_proxy_prefix_and_echoes_at_ws)

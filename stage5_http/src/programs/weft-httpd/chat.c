@@ -1,21 +1,21 @@
 /* The WebSocket routes: an echo, and the front page's chat room.
  *
- * A speaker never waits for a listener. Each member has a queue, and a fiber that sends what is in
- * it. A speaker adds its line to every queue, and a member whose queue is full is put out. */
+ * A speaker never waits for a listener. The room keeps its last lines in a ring, and each member
+ * has a fiber that sends them on at that member's own pace. A member who is a whole ring behind is
+ * put out. A speaker may go on only when its own line has come back to it, so a busy room slows its
+ * speakers down, and a member who keeps reading is only about one line for each speaker behind. */
 #include "httpd.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
-#include <weft/channel.h>
 #include <weft/deadline.h>
-#include <weft/group.h>
 #include <weft/websocket.h>
 
-enum { MEMBERS_MAX = 1000, TEXT_MAX = 1000, BACKLOG = 128 };
+enum { MEMBERS_MAX = 1000, TEXT_MAX = 1000, BACKLOG = 4 * MEMBERS_MAX };
 
-/* After each line, so that one speaker cannot fill the queues of members who are keeping up. */
-#define PAUSE (20 * WEFT_MS)
+#define PAUSE (20 * WEFT_MS) /* after each line that a member says */
 
 struct line {
     size_t size;
@@ -24,8 +24,9 @@ struct line {
 
 struct member {
     weft_ws *ws;
-    weft_channel *queue;
     weft_fiber *fiber;
+    weft_fiber *deliverer;      /* NULL until the handshake is done; guarded by the room's lock */
+    _Atomic uint64_t next_line; /* the number of the next one to send */
     unsigned number;
     int seat;
 };
@@ -35,7 +36,10 @@ static struct {
     pthread_mutex_t lock;
     struct member *seats[MEMBERS_MAX];
     unsigned guests;
+    uint64_t line_count; /* ever said */
 } room = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static struct line ring[BACKLOG]; /* guarded by the room's lock too */
 
 int echo_messages(weft_http_request *request, void *arg)
 {
@@ -60,6 +64,7 @@ static bool take_seat(struct member *member)
     if (found) {
         room.seats[member->seat] = member;
         member->number = ++room.guests;
+        member->next_line = room.line_count;
     }
     pthread_mutex_unlock(&room.lock);
     return found;
@@ -72,29 +77,48 @@ static void leave_seat(const struct member *member)
     pthread_mutex_unlock(&room.lock);
 }
 
-static void broadcast(const struct member *speaker, const struct weft_ws_message *message)
+/* Returns the line's number. */
+static uint64_t broadcast(const struct member *speaker, const struct weft_ws_message *message)
 {
-    struct line line;
-    line.size = snprintf(line.text, sizeof line.text, "guest %u: ", speaker->number);
-    memcpy(line.text + line.size, message->data, message->size);
-    line.size += message->size;
-
     pthread_mutex_lock(&room.lock);
+    uint64_t number = room.line_count++;
+    struct line *line = &ring[number % BACKLOG];
+    line->size = snprintf(line->text, sizeof line->text, "guest %u: ", speaker->number);
+    memcpy(line->text + line->size, message->data, message->size);
+    line->size += message->size;
+
     for (int seat = 0; seat < MEMBERS_MAX; seat++) {
         struct member *member = room.seats[seat];
-        if (member && weft_channel_try_send(member->queue, &line) < 0)
+        if (member && room.line_count - member->next_line > BACKLOG)
             weft_cancel(member->fiber);
+        else if (member && member->deliverer)
+            weft_wake(member->deliverer);
     }
     pthread_mutex_unlock(&room.lock);
+    return number;
 }
 
+static bool take_line(struct member *member, struct line *line)
+{
+    pthread_mutex_lock(&room.lock);
+    member->deliverer = weft_self();
+    uint64_t behind = room.line_count - member->next_line;
+    bool found = behind > 0 && behind <= BACKLOG;
+    if (found)
+        *line = ring[member->next_line++ % BACKLOG];
+    pthread_mutex_unlock(&room.lock);
+    return found;
+}
+
+/* A send that fails ends the connection, and so also the member's next receive. */
 static void deliver(void *arg)
 {
     struct member *member = arg;
     struct line line;
-    while (weft_channel_receive(member->queue, &line) == 0)
-        if (weft_ws_send(member->ws, WEFT_WS_TEXT, line.text, line.size) < 0)
-            break;
+    do
+        while (take_line(member, &line))
+            weft_ws_send(member->ws, WEFT_WS_TEXT, line.text, line.size);
+    while (weft_park() == 0);
 }
 
 /* Returns the code to close with. */
@@ -104,8 +128,9 @@ static int take_part(struct member *member)
     while (weft_ws_receive(member->ws, &message) > 0) {
         if (message.type != WEFT_WS_TEXT)
             return WEFT_WS_UNSUPPORTED;
-        broadcast(member, &message);
-        weft_sleep(PAUSE);
+        uint64_t own_line = broadcast(member, &message);
+        while (weft_sleep(PAUSE) == 0 && member->next_line <= own_line)
+            continue;
     }
     return WEFT_WS_NORMAL;
 }
@@ -113,28 +138,23 @@ static int take_part(struct member *member)
 int join_chat(weft_http_request *request, void *arg)
 {
     (void)arg;
-    struct member member = {.fiber = weft_self()};
-    member.queue = weft_channel_create(sizeof(struct line), BACKLOG);
-    weft_group *group = member.queue ? weft_group_open() : NULL;
-    if (!group) {
-        weft_channel_destroy(member.queue);
-        return -1;
-    }
     /* Seated before the handshake, so that a member hears all that is said once it is in. */
-    int code = WEFT_WS_INTERNAL_ERROR;
-    if (take_seat(&member)) {
-        member.ws = weft_ws_accept(request, &(struct weft_ws_options){.max_message = TEXT_MAX});
-        if (member.ws && weft_group_spawn(group, deliver, &member, NULL) == 0)
-            code = take_part(&member);
-        leave_seat(&member);
-    } else {
-        weft_http_text(request, 503, "The room is full.\n");
-    }
+    struct member member = {.fiber = weft_self()};
+    if (!take_seat(&member))
+        return weft_http_text(request, 503, "The room is full.\n");
+    member.ws = weft_ws_accept(request, &(struct weft_ws_options){.max_message = TEXT_MAX});
+    weft_fiber *deliverer = member.ws ? weft_spawn(deliver, &member) : NULL;
+    int code = deliverer ? take_part(&member) : WEFT_WS_INTERNAL_ERROR;
+    leave_seat(&member);
+
     if (member.ws)
         weft_ws_close(member.ws, code, NULL);
-    weft_group_cancel(group);
-    weft_group_close(group);
+    if (deliverer) {
+        weft_cancel(deliverer);
+        weft_scope shield = weft_shield();
+        weft_join(deliverer);
+        weft_scope_end(shield);
+    }
     weft_ws_destroy(member.ws);
-    weft_channel_destroy(member.queue);
     return 0;
 }
