@@ -66,13 +66,20 @@ static void dump_on_hang(int seconds)
 static void run_test(int index)
 {
     tcase_fn_start(tests[index].check.name, tests[index].check.file, tests[index].check.line);
+    const char *patience = getenv("CK_TIMEOUT_MULTIPLIER"); /* Check's own limit obeys it too */
     if (grading)
-        dump_on_hang(tests[index].seconds);
+        dump_on_hang((int)(tests[index].seconds * (patience ? strtod(patience, NULL) : 1)));
     current_test = index;
     unfinished = getpid();
     atexit(refuse_early_exit);
     tests[index].body();
     unfinished = 0;
+
+    /* The code under test can print anything and exit with any status. So the grader believes only
+     * this folder, whose name is new for each run. */
+    const char *receipt = getenv("TEST_RECEIPT");
+    if (receipt)
+        mkdir(receipt, 0700);
 }
 
 void skip_test(const char *reason)
