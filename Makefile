@@ -3,6 +3,13 @@
 
 .DEFAULT_GOAL := all
 
+## MINI: MINI=1 builds, tests or grades the mini in place of the library, in build/mini
+## STEP: grade this step of the mini alone, such as 2.3
+ifneq ($(MINI)$(STEP),)
+OUT = $(BUILD)/mini
+include common/make/mini.mk common/make/optional/lab.mk
+else
+
 include common/make/options.mk
 
 # A stage keeps rules of its own beside the files that they build, so they go when the stage does.
@@ -26,3 +33,5 @@ help: ## list the targets and options
 	@awk '/^## [A-Z_]+: / { name = $$2; sub(/:/, "", name); sub(/^[^:]*: /, ""); \
 	    printf "  %-18s %s\n", name, $$0 }' \
 	    $(filter-out %.d,$(MAKEFILE_LIST))
+
+endif

@@ -5,32 +5,19 @@
 # shellcheck disable=SC2086 # $tasks is a list, and no name in the project has a space
 set -eu
 . common/lab/tasks.sh
-
-# Not every shell expands the ~ in DEST=~/lab.
-expand_home() {
-    case $1 in
-    \~/*) echo "$HOME${1#?}" ;;
-    *) echo "$1" ;;
-    esac
-}
+. common/lab/folder.sh
 
 choose_stage "$1"
-dest=$(expand_home "$2") from=$(expand_home "${3:-}") top=$PWD
-[ -n "$dest" ] || { echo "name a new folder for the handout, as in DEST=../lab$stage" >&2 && exit 2; }
-if [ -e "$dest" ] && ! { [ -d "$dest" ] && [ -z "$(ls -A -- "$dest")" ]; }; then
-    die "$dest already exists, and nothing in it was changed; choose a new DEST"
-fi
-make_scratch
-out=$scratch/handout
+from=$(expand_home "${3:-}")
+begin_folder "$2" "../lab$stage"
 earlier=$(printf '%s\n' stage[1-9]_* | head -n $((stage - 1)))
 
 copy_code() {
-    mkdir "$out"
     cp -R .clang-format .clang-tidy .gitignore Makefile common $earlier "$stage_dir" "$out"
     rm -rf "$out"/stage*/lab/*/bugs "$out"/stage*/tests/models "$out/common/tools/tests"
-    find "$out" \( -name '*~' -o -name '*.orig' -o -name '*.rej' -o -name '.*.sw?' \) -delete
-    rm -r "$out"/common/lab/* "$out/common/make/optional/lab.mk"
-    cp common/lab/grade.sh common/lab/tasks.sh "$out/common/lab"
+    rm -rf "$out"/stage*/mini "$out"/stage*/steps "$out"/stage*/README.md
+    rm -r "$out"/common/lab/* "$out/common/make/optional/lab.mk" "$out/common/make/mini.mk"
+    copy common/lab/grade.sh common/lab/tasks.sh common/lab/grader
     cp common/lab/handout/not_started.c "$out/common/src"
     cp common/lab/handout/not_started.h "$out/common/include/weft/internal"
     fill_in handout.mk >"$out/$stage_dir/lab/handout.mk"
@@ -45,7 +32,14 @@ fill_in() {
 
 carry_forward() {
     [ -n "$earlier" ] || die "stage $stage has no earlier stage to take from $from"
-    [ -d "$from/${earlier%%[!a-z0-9_]*}" ] || die "$from is not a handout"
+    [ -d "$from/${earlier%%[!a-z0-9_]*}/src" ] || die "$from is not a handout of a library lab"
+    grep -qsxF "$(grep '^KERNEL :=' common/lab/handout/handout.mk.in)" "$from"/stage*/lab/handout.mk ||
+        die "$from is a handout of the older kernel, and its files do not fit this one.
+Nothing was written or changed. There are two ways to go on:
+  1. Leave FROM out. The new handout then has the reference solution of the earlier stages.
+  2. Finish the course on the older kernel, from its own checkout:
+       git worktree add ../weft-older fb2196d
+       make -C ../weft-older lab STAGE=$stage DEST='$(realpath -m -- "$dest")' FROM='$(realpath -- "$from")'"
     for dir in $earlier; do
         if [ ! -d "$from/$dir" ]; then
             echo "$dir: not in $from, so it is the reference"
@@ -76,41 +70,21 @@ write_readme() {
     done
 }
 
-pages() {
-    LC_ALL=C awk -f "$top/common/tools/markdown.awk" -f "$top/common/lab/pages.awk" "$@"
-}
-
-# copy_linked PATTERN: copies what the pages so far link to in docs/, if it matches.
-copy_linked() {
-    (cd "$out" && find . -name '*.md' | while read -r page; do pages -v links=1 "$page"; done) |
-        grep "^docs/.*$1" | sort -u | while read -r file; do
-        [ ! -f "$file" ] || cp --parents "$file" "$out"
-    done
-}
-
 # The last stage gets every page. The others get those that their lessons link to.
 copy_docs() {
     if [ -d "$(echo stage$((stage + 1))_*)" ]; then
-        cp --parents docs/building.md docs/glossary.md "$out"
+        copy docs/building.md docs/glossary.md
         copy_linked '\.md$'
         copy_linked '\.svg$'
     else
         cp -R docs "$out"
     fi
     cuts $tasks >"$scratch/cuts"
-    cd "$out"
-    find . | sed 's|^\./||' >"$scratch/files"
-    grep '\.md$' "$scratch/files" | while read -r page; do
-        pages -v cuts="$scratch/cuts" -v files="$scratch/files" "$page" >"$scratch/page"
-        cp "$scratch/page" "$page"
-    done
-    cd "$top"
 }
 
 copy_code
 [ -z "$from" ] || carry_forward
 write_readme >"$out/README.md"
 copy_docs
-mkdir -p -- "$dest"
-cp -R -- "$out/." "$dest"
+finish_folder
 echo "The handout of stage $stage is in $(realpath -- "$dest"). Start with its README.md."

@@ -1,5 +1,5 @@
-# Prints a page as a handout has it: without the listings of exercises and of files that were left
-# out, and with links to such files turned into text. It runs in the handout's top folder.
+# Prints a page as a student gets it: without the listings of exercises, of the mini and of files
+# that were left out, and with links to such files turned into text. It runs in the student's folder.
 #
 # `cuts` is a file with lines of "TASK FILE FUNCTION", and `files` lists what the handout holds.
 # With -v links=1 it prints only where the page's links lead.
@@ -13,7 +13,11 @@ function unlink(line,    done, link, target, text) {
         gsub(/^!?\[|\].*/, "", text)
         if (links)
             print resolve(FILENAME, target)
-        done = done (target ~ /^[a-z]+:/ || resolve(FILENAME, target) in present ? link : text)
+        # The student's README.md is not the repository's, and has other headings.
+        if (resolve(FILENAME, target) == "README.md" && link ~ /\]\([^#]+#/)
+            done = done text
+        else
+            done = done (target ~ /^[a-z]+:/ || resolve(FILENAME, target) in present ? link : text)
     }
     return done line
 }
@@ -38,11 +42,13 @@ dropping {
     next
 }
 
-!code && /^<!-- listing: / && (($3, $4) in exercise || !($3 in present)) {
-    if ($3 in present)
+!code && /^<!-- listing: / && (($3, $4) in exercise || !($3 in present) || $3 ~ /\/mini\//) {
+    if ($3 ~ /\/mini\//)
+        print "> This listing is from the reference solution, which is not in this folder."
+    else if ($3 in present)
         print "> You write " ($4 == "-->" ? "part of" : "`" $4 "`, in") " `" $3 "`."
     else
-        print "> This listing is from `" $3 "`, which is not in this handout."
+        print "> This listing is from `" $3 "`, which is not in this folder."
     dropping = 1
     next
 }

@@ -1,21 +1,33 @@
 # shellcheck shell=sh
-# What the lab tools share. They run in the top folder. docs/labs.md describes a task's files.
+# What the course tools share. They run in the top folder. A task is a step of the mini or a task of
+# a library lab, and docs/labs.md describes its files.
 
 die() {
     echo "$*" >&2
     exit 1
 }
 
-# choose_stage N: sets $stage, its folder $stage_dir, and $tasks, the folders of its tasks in order.
+usage() {
+    echo "$*" >&2
+    exit 2
+}
+
+# choose_stage N [ROUND]: sets $stage, its folder $stage_dir, and $tasks, the folders of its tasks
+# in order. ROUND is `lab`, which is the default, or `steps`.
 choose_stage() {
     stage=$1
     case $stage in
     [1-9]) ;;
-    *) echo "name a stage, as in STAGE=1" >&2 && exit 2 ;;
+    *) usage "name a stage, as in STAGE=1" ;;
     esac
     stage_dir=$(echo stage"$stage"_*)
-    tasks=$(echo "$stage_dir"/lab/[1-9]-*)
-    [ -f "${tasks%% *}/task.txt" ] || die "stage $stage has no lab"
+    tasks=$(echo "$stage_dir/${2:-lab}"/[1-9]-*)
+    [ -f "${tasks%% *}/task.txt" ] || die "stage $stage has no ${2:-lab}"
+}
+
+# The numbers of the stages that are present.
+all_stages() {
+    printf '%s\n' stage[1-9]_* | cut -c6
 }
 
 # Sets $scratch to a folder that lasts until the script ends. The harness needs its name short.
@@ -25,13 +37,34 @@ make_scratch() {
     trap 'exit 1' HUP INT PIPE TERM
 }
 
+# Not every shell expands the ~ in DEST=~/lab.
+expand_home() {
+    case $1 in
+    \~/*) echo "$HOME${1#?}" ;;
+    *) echo "$1" ;;
+    esac
+}
+
 # field TASK KEY: the values of a key, one a line.
 field() {
     tr -d '\r' <"$1/task.txt" | sed -n "s/^$2: *//p"
 }
 
 task_number() {
-    basename "$1" | cut -d- -f1
+    set -- "${1##*/}"
+    echo "${1%%-*}"
+}
+
+# task_tests TASK: a line "KIND|NAME|TRIED|EXPECTED|SCHEDULES" for each test, the races last.
+task_tests() {
+    for kinds in 'test|plain' race; do
+        tr -d '\r' <"$1/task.txt" | sed -En "s/ *\| */|/g; s/ +$//; s/^($kinds): */\1|/p"
+    done
+}
+
+# declared_calls HEADER...: the functions that these headers of the steps declare.
+declared_calls() {
+    sed -En '/^typedef/d; s/^[a-z][^(]*[ *](weft_[a-z_]+)\(.*/\1/p' "$@"
 }
 
 # cuts TASK...: a line "TASK FILE FUNCTION [CPU]" for each function that the tasks cut.

@@ -1,16 +1,30 @@
-# Making labs from the reference. A handout does not have this file.
+# Making the students' folders from the reference, and proving the grader. Those folders do not have
+# this file.
 
-.PHONY: lab check-labs autograder
+.PHONY: start lab check-steps check-labs autograder
 
-## DEST: the new folder for `make lab`
+## DEST: the new folder for `make start` or `make lab`
+start: ## write the folder in which a student builds the mini to DEST
+	@common/lab/start.sh "$$DEST"
+
 ## FROM: a handout from which `make lab` takes your own earlier stages
-lab: ## write the handout of STAGE to DEST
+lab: ## write the handout of STAGE's library lab to DEST
 	@common/lab/handout.sh '$(STAGE)' "$$DEST" "$$FROM"
 
-## REPEAT: how many times `make check-labs` tries each planted bug (1)
-check-labs: | $(AFTER_SETUP) ## prove the grader on the starters, the solutions and the planted bugs
+## REPEAT: how many times `make check-steps` and `make check-labs` try each planted bug (1)
+check-steps: | $(AFTER_SETUP) ## prove the grader on the empty starter, the mini and its planted bugs
+	@printf '%s\n' $(or $(basename $(STEP)),$(TESTED)) | sort -r | \
+	    CC='$(CC)' xargs -n 1 -P 3 common/lab/check-steps.sh
+
+check-labs: | $(AFTER_SETUP) ## prove the grader on the labs' starters, solutions and planted bugs
 	@printf '%s\n' $(TESTED) | sort -r | \
 	    CC='$(CC)' CLANG='$(CLANG)' xargs -n 1 -P 3 common/lab/check.sh
 
-autograder: ## pack the Gradescope autograder of STAGE in the build folder
-	@common/lab/autograder.sh '$(STAGE)' '$(BUILD)'
+## FIRST_SEED: the first seed that the grader gives the interleaver (1)
+autograder: ## pack the Gradescope autograder of STAGE's lab, or with MINI=1 of its steps
+	@common/lab/autograder.sh $(if $(MINI),steps,lab) '$(STAGE)' '$(BUILD)'
+
+# The flags with which `make lint` reads the mini and its starter.
+MINI_INCLUDES := $(foreach dir,$(STAGE_DIRS),-I$(dir)/steps/include -iquote $(dir)/mini)
+$(foreach dir,$(STAGE_DIRS),$(foreach part,mini steps, \
+    $(eval $(BUILD)/obj/$(dir)/$(part)/%.tidy: INCLUDES = $(MINI_INCLUDES))))

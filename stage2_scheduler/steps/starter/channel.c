@@ -1,0 +1,2 @@
+/* Step 2.2: channels. */
+#include <weft/channel.h>

@@ -1,0 +1,2 @@
+/* Step 2.2: the mutex. */
+#include <weft/sync.h>

@@ -1,0 +1,2 @@
+/* Step 3.5: length-prefixed frames. */
+#include <weft/framing.h>

@@ -1,0 +1,2 @@
+/* Step 4.1: the hooked sleeps. */
+#include <weft/hooks.h>

@@ -1,0 +1,2 @@
+/* Step 5.1: streams. */
+#include <weft/stream.h>

@@ -1,0 +1,2 @@
+/* Step 5.1: the TCP server. */
+#include <weft/tcp_server.h>
