@@ -65,6 +65,9 @@ endef
 define stage_rules
 $1/obj/$3/tests/%: FILE_CFLAGS = $(call step_includes,$2)
 
+# An example may count on these, because the library's headers include them.
+$1/obj/$3/examples/%: FILE_CFLAGS = -include stdbool.h -include stddef.h -include stdint.h
+
 # runtime.o is rewritten only when it differs, so an edit to a later stage links nothing here.
 $1/stage$2/runtime.o: $1/stage$2/defined ;
 $1/stage$2/defined: $(MINI_SOURCES:%=$1/obj/%.o) $(SOURCES)
