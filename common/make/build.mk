@@ -54,6 +54,13 @@ $(BUILD)/obj/%.o: %.c $(BUILD)/settings $(RULE_FILES)
 $(BUILD)/obj/%.o: %.S $(BUILD)/settings $(RULE_FILES)
 	$(compile)
 
+# With -flto, machine code must be made when the library's objects are joined, because objcopy cannot
+# hide a name that is still in the compiler's own format. clang does so, and gcc has to be told.
+ifneq ($(filter -flto%,$(CFLAGS)),)
+JOIN_FLAGS := $(filter -flto% -O% -g% -fuse-ld=%,$(CFLAGS) $(LDFLAGS)) \
+    $(if $(findstring clang,$(shell $(CC) --version)),,-flinker-output=nolto-rel)
+endif
+
 # $1 is the stage's number, $2 its folder.
 define stage_rules
 # A stage sees no header of a later one.
@@ -63,7 +70,7 @@ $(BUILD)/obj/$2/bench/%: FILE_CFLAGS = -Icommon/bench
 # The library is one object. From an archive of many, the linker would drop each member that the
 # program does not name, even one that a shared library of the program needs.
 $(BUILD)/stage$1/libweft.o: $(call library_objects,$1) $(BUILD)/sources
-	$$(call quiet,LD) $$(CC) -r -nostdlib -o $$@ $$(filter %.o,$$^)
+	$$(call quiet,LD) $$(CC) $$(JOIN_FLAGS) -r -nostdlib -o $$@ $$(filter %.o,$$^)
 $(BUILD)/stage$1/libweft.so: $(BUILD)/stage$1/libweft.o
 	$$(link) -shared
 

@@ -4,6 +4,7 @@
 /* These would make libc's headers wrap or rename the very functions that we define. */
 #undef _FORTIFY_SOURCE
 #undef _FILE_OFFSET_BITS
+#undef _TIME_BITS
 
 #include "timeout.h"
 

@@ -75,11 +75,27 @@ struct weft_setting {
     WEFT_ROW(WEFT_CONFIG_LIST, owner, field, field.items[0], __VA_ARGS__)
 #define WEFT_SETTING_MAP(owner, field, ...)                                                        \
     WEFT_ROW(WEFT_CONFIG_MAP, owner, field, field.items[0], __VA_ARGS__)
+#ifndef __cplusplus
 #define WEFT_ROW(shape_, owner, field, item, ...)                                                  \
     {                                                                                              \
         .name = #field, .shape = (shape_), .offset = offsetof(owner, field),                       \
         .size = sizeof(((owner *)0)->item), .type = __VA_ARGS__                                    \
     }
+#else
+/* C++ takes initializers only in the order of the members, so there each becomes an assignment. */
+#define WEFT_ROW(shape_, owner, field, item, ...)                                                  \
+    [] {                                                                                           \
+        weft_setting row_ = {};                                                                    \
+        row_.name = #field, row_.shape = (shape_), row_.offset = offsetof(owner, field);           \
+        row_.size = sizeof(((owner *)0)->item);                                                    \
+        WEFT_ASSIGN(.type = __VA_ARGS__, , , , , , , , , , , , );                                  \
+        return row_;                                                                               \
+    }()
+#define WEFT_ASSIGN(a, b, c, d, e, f, g, h, i, j, k, l, ...)                                       \
+    (void)(row_ a), (void)(row_ b), (void)(row_ c), (void)(row_ d), (void)(row_ e),                \
+        (void)(row_ f), (void)(row_ g), (void)(row_ h), (void)(row_ i), (void)(row_ j),            \
+        (void)(row_ k), (void)(row_ l)
+#endif
 
 /* Callbacks run on the fiber or thread that loads, with no lock held, so they may wait. `old` is
  * NULL on the first load. Fields that the table leaves out start as zero and are the program's. */
