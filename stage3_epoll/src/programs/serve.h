@@ -1,14 +1,13 @@
 /* What weft-echo and weft-frames share: their options, and the loop that accepts connections. */
 #pragma once
 
-#include <err.h>
+#include "flags.h"
+#include "process.h"
+
 #include <errno.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <weft/deadline.h>
 #include <weft/io.h>
 
@@ -22,22 +21,13 @@ struct service {
 
 static struct service service = {.timeout = WEFT_FOREVER};
 
-static inline long parse_count(const char *what, const char *text, long min, long max)
-{
-    char *end;
-    long value = strtol(text, &end, 10);
-    if (end == text || *end || value < min || value > max)
-        errx(2, "%s must be a whole number from %ld to %ld, not '%s'", what, min, max, text);
-    return value;
-}
-
-static inline weft_time parse_timeout(const char *text)
+static inline void take_timeout(const struct flag *flag, const char *text)
 {
     char *end;
     double seconds = strtod(text, &end);
     if (end == text || *end || !(seconds >= 0 && seconds <= 1e9))
-        errx(2, "--timeout must be from 0 to 1000000000 seconds, not '%s'", text);
-    return seconds > 0 ? (weft_time)(seconds * WEFT_SECOND) : WEFT_FOREVER;
+        errx(2, "%s must be from 0 to 1000000000 seconds, not '%s'", flag->name, text);
+    *(weft_time *)flag->target = seconds > 0 ? (weft_time)(seconds * WEFT_SECOND) : WEFT_FOREVER;
 }
 
 /* Looks up HOST:PORT, where an IPv6 host is in brackets. */
@@ -110,11 +100,7 @@ static inline void accept_loop(void *arg)
 /* Serves until the process is stopped. */
 static inline _Noreturn void serve(void)
 {
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
+    prepare_server_process();
     service.listener = listen_on(service.address);
     weft_run(service.workers, accept_loop, NULL);
     err(1, "cannot start the workers");

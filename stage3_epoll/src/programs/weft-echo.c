@@ -1,14 +1,17 @@
 /* An echo server in plain sequential code: one fiber for each connection. */
 #include "serve.h"
 
-#include <getopt.h>
+static const char usage[] = "usage: weft-echo [FLAG]...\nSends back whatever it receives.";
 
-static const char usage[] =
-    "usage: weft-echo [--listen HOST:PORT] [--workers N] [--timeout SECONDS]\n"
-    "Sends back whatever it receives.\n"
-    "  --listen   the address (127.0.0.1:9090); port 0 takes any free port\n"
-    "  --workers  how many threads (one for each CPU)\n"
-    "  --timeout  close a connection that makes no progress for this long (0: never)\n";
+static const struct flag flags[] = {
+    {"--listen", "HOST:PORT", "the address (127.0.0.1:9090); port 0 takes any free port", take_text,
+     .target = &service.address},
+    {"--workers", "N", "how many threads (one for each CPU)", take_int, .target = &service.workers,
+     .max = WEFT_WORKERS_MAX},
+    {"--timeout", "SECONDS", "close a connection that makes no progress this long (0: never)",
+     take_timeout, .target = &service.timeout},
+    {0},
+};
 
 static void echo(weft_io peer)
 {
@@ -26,28 +29,8 @@ static void echo(weft_io peer)
 
 int main(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"listen", required_argument, NULL, 'l'},
-        {"workers", required_argument, NULL, 'w'},
-        {"timeout", required_argument, NULL, 't'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
     service.address = "127.0.0.1:9090";
     service.handle = echo;
-    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
-        if (option == 'l')
-            service.address = optarg;
-        else if (option == 'w')
-            service.workers = (int)parse_count("--workers", optarg, 0, WEFT_WORKERS_MAX);
-        else if (option == 't')
-            service.timeout = parse_timeout(optarg);
-        else if (option == 'h')
-            return fputs(usage, stdout) < 0;
-        else
-            return 2;
-    }
-    if (optind < argc)
-        errx(2, "unexpected argument '%s'; see --help", argv[optind]);
+    parse_flags(argc, argv, usage, flags, 0);
     serve();
 }

@@ -61,8 +61,9 @@ struct weft_http_stats {
 WEFT_SIZED struct weft_http_stats weft_http_server_stats(const weft_http_server *server);
 
 /* A whole program: runs a worker for each CPU, prints where it listens, and serves with the default
- * options until SIGINT or SIGTERM. It ignores SIGPIPE, unless the program has a handler for it. It
- * takes over the router. Returns an exit status: 0, or 1 after printing what went wrong. */
+ * options until SIGINT or SIGTERM. It takes over the router. Returns an exit status: 0, or 1 after
+ * printing what went wrong. A second signal ends the program at once. It also makes SIGPIPE
+ * harmless, fills closed standard descriptors, and raises the soft limit on open files. */
 int weft_http_main(const char *address, weft_http_router *router);
 
 /* The rest only passes struct sizes to the library. See WEFT_SIZED in <weft/api.h>. */

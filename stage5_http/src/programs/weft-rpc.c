@@ -1,43 +1,48 @@
 /* Tries RPC from a shell: a server with a few methods on text, and a client for any method. */
+#include "../../../stage3_epoll/src/programs/flags.h"
+#include "../service/service.h"
+
 #include <errno.h>
-#include <getopt.h>
-#include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 #include <weft/deadline.h>
 #include <weft/log.h>
 #include <weft/rpc.h>
-#include <weft/signals.h>
 
 WEFT_LOGGER(logger, "rpc.demo");
 
 enum { DAY_MS = 86400000, BAD_REQUEST = 1 };
 
-static const char usage[] =
-    "usage: weft-rpc serve [--listen HOST:PORT] [--workers N] [--max-calls N] [--grace MS]\n"
-    "       weft-rpc call [--timeout MS] [--notify] SERVER[,SERVER...] METHOD [TEXT]\n"
-    "Both take --silence MS and --verbose. A TEXT of - is read from standard input.\n"
-    "Methods of serve: echo TEXT, sleep MS, fail TEXT, log TEXT, pid.\n";
-
 static const char *address = "127.0.0.1:7070";
 static int workers, max_calls, silence_ms, grace_ms = 10000, timeout_ms = 30000;
-static bool notify;
+static bool notify, verbose;
 static int status;
+
+static const char usage[] = "usage: weft-rpc serve [FLAG]...\n"
+                            "       weft-rpc call [FLAG]... SERVER[,SERVER...] METHOD [TEXT]\n"
+                            "Methods of serve: echo TEXT, sleep MS, fail TEXT, log TEXT, pid.\n"
+                            "A TEXT of - is read from standard input.";
+
+static const struct flag flags[] = {
+    {"--listen", "HOST:PORT", "serve: the address (127.0.0.1:7070)", take_text, .target = &address},
+    {"--workers", "N", "serve: how many threads (one for each CPU)", take_int, .target = &workers,
+     .max = WEFT_WORKERS_MAX},
+    {"--max-calls", "N", "serve: handlers at once for one connection (128)", take_int,
+     .target = &max_calls, .max = 1000000},
+    {"--grace", "MS", "serve: the wait for calls after SIGTERM (10000)", take_int,
+     .target = &grace_ms, .max = DAY_MS},
+    {"--timeout", "MS", "call: give up after this long (30000; 0: never)", take_int,
+     .target = &timeout_ms, .max = DAY_MS},
+    {"--notify", NULL, "call: wait for no answer", take_switch, .target = &notify},
+    {"--silence", "MS", "drop a peer that sends nothing for this long (10000)", take_int,
+     .target = &silence_ms, .max = DAY_MS},
+    {"--verbose", NULL, "log each connection and call", take_switch, .target = &verbose},
+    {0},
+};
 
 static void complain(const char *what, const char *why)
 {
-    fprintf(stderr, "weft-rpc: %s: %s\n", what, why);
+    warnx("%s: %s", what, why);
     status = 1;
-}
-
-/* Returns -1 unless the text is a whole number from 0 to `most`. */
-static int number(const char *text, int most)
-{
-    char *end;
-    long value = strtol(text, &end, 10);
-    return end == text || *end || value < 0 || value > most ? -1 : (int)value;
 }
 
 static int do_echo(weft_bytes *request, weft_bytes *reply, void *arg)
@@ -70,14 +75,19 @@ static int do_sleep(weft_bytes *request, weft_bytes *reply, void *arg)
 {
     (void)arg;
     static const char message[] = "sleep takes milliseconds, up to a day";
-    char text[16] = "";
+    char text[16] = "", *end;
     if (weft_bytes_size(request) < sizeof text)
         weft_bytes_get(request, text, weft_bytes_size(request));
-    int ms = number(text, DAY_MS);
-    if (ms < 0)
+    long ms = strtol(text, &end, 10);
+    if (end == text || *end || ms < 0 || ms > DAY_MS)
         return weft_bytes_put(reply, message, strlen(message)) < 0 ? -1 : BAD_REQUEST;
-    weft_log_info(logger, "sleeping for %d ms", ms);
+    weft_log_info(logger, "sleeping for %ld ms", ms);
     return weft_sleep(ms * WEFT_MS);
+}
+
+static int listen_at(void *server, const char *wanted, weft_address *bound)
+{
+    return weft_rpc_server_listen(server, wanted, bound);
 }
 
 static void serve(void *arg)
@@ -85,27 +95,19 @@ static void serve(void *arg)
     (void)arg;
     struct weft_rpc_server_options options = {.max_calls = max_calls,
                                               .silence = silence_ms * WEFT_MS};
-    weft_signals *signals = weft_signals_open((int[]){SIGINT, SIGTERM}, 2);
-    weft_rpc_server *server = signals ? weft_rpc_server_create(&options) : NULL;
-    weft_address bound;
-    char text[WEFT_ADDRESS_TEXT_MAX];
+    weft_rpc_server *server = weft_rpc_server_create(&options);
     if (!server || weft_rpc_server_add(server, "echo", do_echo, NULL) < 0 ||
         weft_rpc_server_add(server, "fail", do_fail, NULL) < 0 ||
         weft_rpc_server_add(server, "log", do_log, NULL) < 0 ||
         weft_rpc_server_add(server, "pid", do_pid, NULL) < 0 ||
-        weft_rpc_server_add(server, "sleep", do_sleep, NULL) < 0 ||
-        weft_rpc_server_listen(server, address, &bound) < 0) {
-        complain(address, strerror(errno));
+        weft_rpc_server_add(server, "sleep", do_sleep, NULL) < 0) {
+        complain("cannot start", strerror(errno));
     } else {
-        printf("listening on %s\n", weft_address_format(&bound, text));
-        fflush(stdout);
-        if (weft_signals_wait(signals) < 0)
-            complain("cannot wait for a signal", strerror(errno));
+        status = service_run(&(struct service){&address, 1, NULL, listen_at, .arg = server}) < 0;
         if (weft_rpc_server_shutdown(server, grace_ms * WEFT_MS) < 0)
             weft_log_warn(logger, "cut off the calls that were left after %d ms", grace_ms);
     }
     weft_rpc_server_destroy(server);
-    weft_signals_close(signals);
 }
 
 struct command {
@@ -155,18 +157,12 @@ static int read_request(weft_bytes *bytes, const char *text)
     return ferror(stdin) ? -1 : 0;
 }
 
-static _Noreturn void bad_usage(const char *problem, const char *word)
-{
-    fprintf(stderr, "weft-rpc: %s%s (try --help)\n", problem, word);
-    exit(2);
-}
-
 static void run_call(char *servers, const char *method, const char *text)
 {
     struct command command = {.method = method};
     for (char *server; (server = strsep(&servers, ","));) {
         if (!*server || command.count == WEFT_RPC_SERVERS_MAX)
-            bad_usage("give 1 to 256 servers, with commas between", "");
+            errx(2, "give 1 to 256 servers, with commas between; try --help");
         command.servers[command.count++] = server;
     }
     command.bytes = weft_bytes_create();
@@ -175,75 +171,20 @@ static void run_call(char *servers, const char *method, const char *text)
     weft_bytes_destroy(command.bytes);
 }
 
-static int option_number(int most)
-{
-    int value = number(optarg, most);
-    if (value < 0)
-        bad_usage("not a number in range: ", optarg);
-    return value;
-}
-
-static void read_options(int argc, char **argv)
-{
-    static const struct option options[] = {
-        {"listen", required_argument, NULL, 'l'},
-        {"workers", required_argument, NULL, 'w'},
-        {"max-calls", required_argument, NULL, 'm'},
-        {"grace", required_argument, NULL, 'g'},
-        {"silence", required_argument, NULL, 's'},
-        {"timeout", required_argument, NULL, 't'},
-        {"notify", no_argument, NULL, 'n'},
-        {"verbose", no_argument, NULL, 'v'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
-    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
-        switch (option) {
-        case 'l':
-            address = optarg;
-            break;
-        case 'w':
-            workers = option_number(WEFT_WORKERS_MAX);
-            break;
-        case 'm':
-            max_calls = option_number(1000000);
-            break;
-        case 'g':
-            grace_ms = option_number(DAY_MS);
-            break;
-        case 's':
-            silence_ms = option_number(DAY_MS);
-            break;
-        case 't':
-            timeout_ms = option_number(DAY_MS);
-            break;
-        case 'n':
-            notify = true;
-            break;
-        case 'v':
-            weft_logger_set_level(weft_logger_get("rpc"), WEFT_LOG_DEBUG);
-            break;
-        case 'h':
-            fputs(usage, stdout);
-            exit(0);
-        default:
-            exit(2); /* getopt has said why */
-        }
-    }
-}
-
 int main(int argc, char **argv)
 {
-    read_options(argc, argv);
-    char **words = argv + optind;
-    int count = argc - optind;
-    if (count == 1 && strcmp(words[0], "serve") == 0) {
+    char **words = parse_flags(argc, argv, usage, flags, 4);
+    if (verbose)
+        weft_logger_set_level(weft_logger_get("rpc"), WEFT_LOG_DEBUG);
+    if (words[0] && strcmp(words[0], "serve") == 0 && !words[1]) {
+        prepare_server_process();
         if (weft_run(workers, serve, NULL) < 0)
             complain("cannot start", strerror(errno));
-    } else if ((count == 3 || count == 4) && strcmp(words[0], "call") == 0) {
-        run_call(words[1], words[2], count == 4 ? words[3] : "");
+    } else if (words[0] && strcmp(words[0], "call") == 0 && words[1] && words[2]) {
+        prepare_process();
+        run_call(words[1], words[2], words[3] ? words[3] : "");
     } else {
-        bad_usage("expected serve, or call SERVER METHOD [TEXT]", "");
+        errx(2, "expected serve, or call SERVER METHOD [TEXT]; try --help");
     }
     return status;
 }

@@ -1,28 +1,21 @@
 /* Prints a YAML file as JSON, to show how Weft reads it. */
-#include <errno.h>
-#include <getopt.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include "../../../stage3_epoll/src/programs/flags.h"
+#include "../../../stage3_epoll/src/programs/process.h"
+
 #include <string.h>
 #include <weft/yaml.h>
 
-#define USAGE "usage: weft-yaml FILE"
+static const char usage[] = "usage: weft-yaml FILE\n"
+                            "Prints a YAML document as JSON. A FILE of - is the standard input.";
 
 int main(int argc, char **argv)
 {
-    static const struct option options[] = {{"help", no_argument, NULL, 'h'}, {0}};
-    opterr = 0;
-    int option = getopt_long(argc, argv, "h", options, NULL);
-    if (option == 'h') {
-        puts(USAGE "\nPrints a YAML document as JSON. A FILE of - is the standard input.");
-        return 0;
-    }
-    if (option != -1 || optind != argc - 1) {
-        fputs(USAGE "\n", stderr);
-        return 2;
-    }
+    prepare_process();
+    const char *file = *parse_flags(argc, argv, usage, &(struct flag){0}, 1);
+    if (!file)
+        errx(2, "usage: weft-yaml FILE");
 
-    const char *path = strcmp(argv[optind], "-") == 0 ? "/dev/stdin" : argv[optind];
+    const char *path = strcmp(file, "-") == 0 ? "/dev/stdin" : file;
     struct weft_yaml_error error;
     weft_yaml *document = weft_yaml_load(path, &error);
     char *json = document ? weft_yaml_to_json(weft_yaml_root(document), &error) : NULL;
@@ -38,7 +31,7 @@ int main(int argc, char **argv)
 
     bool written = puts(json) >= 0 && fflush(stdout) == 0;
     if (!written)
-        fprintf(stderr, "weft-yaml: cannot write: %s\n", strerror(errno));
+        warn("cannot write");
     free(json);
     return written ? 0 : 1;
 }

@@ -2,20 +2,29 @@
 #include "../serve.h"
 #include "client.h"
 
-#include <getopt.h>
 #include <weft/framing.h>
 
-static const char usage[] =
-    "usage: weft-frames [--listen HOST:PORT] [--workers N] [--timeout SECONDS] [--max BYTES]\n"
-    "       weft-frames --connect HOST:PORT\n"
-    "Echoes messages that are framed by a 2-byte big-endian length.\n"
-    "  --listen   the address (127.0.0.1:9091); port 0 takes any free port\n"
-    "  --workers  how many threads (one for each CPU)\n"
-    "  --timeout  close a connection if one message takes this long (0: never)\n"
-    "  --max      the largest message (65535)\n"
-    "  --connect  be the client: send each line of the input, and print each reply\n";
+static struct weft_framing framing;
+static int frame_max;
+static const char *server_to_call;
 
-static struct weft_framing framing = {.size = WEFT_FRAME_LENGTH_MAX};
+static const char usage[] = "usage: weft-frames [FLAG]...\n"
+                            "       weft-frames --connect HOST:PORT\n"
+                            "Echoes messages that are framed by a 2-byte big-endian length.";
+
+static const struct flag flags[] = {
+    {"--listen", "HOST:PORT", "the address (127.0.0.1:9091); port 0 takes any free port", take_text,
+     .target = &service.address},
+    {"--workers", "N", "how many threads (one for each CPU)", take_int, .target = &service.workers,
+     .max = WEFT_WORKERS_MAX},
+    {"--timeout", "SECONDS", "close a connection if one message takes this long (0: never)",
+     take_timeout, .target = &service.timeout},
+    {"--max", "BYTES", "the largest message (65535)", take_int, .target = &frame_max, .min = 1,
+     .max = WEFT_FRAME_LENGTH_MAX},
+    {"--connect", "HOST:PORT", "be the client: send each line of the input, and print each reply",
+     take_text, .target = &server_to_call},
+    {0},
+};
 
 static void echo_frames(weft_io peer)
 {
@@ -40,42 +49,18 @@ static void echo_frames(weft_io peer)
 
 int main(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"listen", required_argument, NULL, 'l'},
-        {"workers", required_argument, NULL, 'w'},
-        {"timeout", required_argument, NULL, 't'},
-        {"max", required_argument, NULL, 'm'},
-        {"connect", required_argument, NULL, 'c'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
-    bool serving = false, connecting = false;
-    service.address = "127.0.0.1:9091";
-    service.handle = echo_frames;
-    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
-        serving |= option != 'c';
-        connecting |= option == 'c';
-        if (option == 'l' || option == 'c')
-            service.address = optarg;
-        else if (option == 'w')
-            service.workers = (int)parse_count("--workers", optarg, 0, WEFT_WORKERS_MAX);
-        else if (option == 't')
-            service.timeout = parse_timeout(optarg);
-        else if (option == 'm')
-            framing.size = parse_count("--max", optarg, 1, WEFT_FRAME_LENGTH_MAX);
-        else if (option == 'h')
-            return fputs(usage, stdout) < 0;
-        else
-            return 2;
-    }
-    if (optind < argc)
-        errx(2, "unexpected argument '%s'; see --help", argv[optind]);
-    if (!connecting)
+    parse_flags(argc, argv, usage, flags, 0);
+    if (!server_to_call) {
+        framing.size = frame_max ? frame_max : WEFT_FRAME_LENGTH_MAX;
+        service.address = service.address ? service.address : "127.0.0.1:9091";
+        service.handle = echo_frames;
         serve();
-    if (serving)
+    }
+    if (service.address || service.workers || service.timeout != WEFT_FOREVER || frame_max)
         errx(2, "--connect takes no other option");
-    struct addrinfo *found = resolve(service.address);
-    run_client(service.address, found);
+    prepare_process();
+    struct addrinfo *found = resolve(server_to_call);
+    run_client(server_to_call, found);
     freeaddrinfo(found);
     return 0;
 }

@@ -1,34 +1,21 @@
 /* weft-httpd: an HTTP server. SIGHUP reloads its settings; SIGTERM and SIGINT stop it gently. */
+#include "../../service/service.h"
 #include "httpd.h"
 
-#include <err.h>
-#include <errno.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/resource.h>
 #include <weft/fiber.h>
-#include <weft/signals.h>
 
 WEFT_LOGGER(logger, "httpd");
 
-static int listen_everywhere(weft_http_server *server, const struct settings *settings)
+static int listen_at(void *httpd, const char *address, weft_address *bound)
 {
-    for (size_t i = 0; i < settings->listen.count; i++) {
-        const char *wanted = settings->listen.items[i];
-        weft_address bound;
-        if (weft_http_server_listen(server, wanted, &bound) < 0) {
-            warnx("cannot listen on %s: %s", wanted,
-                  errno == ENXIO ? "no such host" : strerror(errno));
-            return -1;
-        }
-        char text[WEFT_ADDRESS_TEXT_MAX];
-        printf(bound.any.sa_family == AF_UNIX ? "listening on %s\n" : "listening on http://%s/\n",
-               weft_address_format(&bound, text));
-    }
-    fflush(stdout);
-    return 0;
+    return weft_http_server_listen(((struct httpd *)httpd)->server, address, bound);
+}
+
+static void reload(void *httpd)
+{
+    weft_config_reload(((struct httpd *)httpd)->config);
 }
 
 static int start(struct httpd *httpd, const struct settings *settings)
@@ -41,7 +28,7 @@ static int start(struct httpd *httpd, const struct settings *settings)
         warn("cannot start");
         return -1;
     }
-    return listen_everywhere(httpd->server, settings);
+    return 0;
 }
 
 static void shut_down(struct httpd *httpd)
@@ -58,23 +45,11 @@ static void shut_down(struct httpd *httpd)
 static void run(void *arg)
 {
     struct httpd *httpd = arg;
-    weft_signals *signals = weft_signals_open((int[]){SIGHUP, SIGINT, SIGTERM}, 3);
-    if (!signals) {
-        warn("cannot start");
-        return;
-    }
     const struct settings *settings = weft_config_acquire(httpd->config);
-    int result = start(httpd, settings);
+    struct service service = {
+        settings->listen.items, settings->listen.count, "http", listen_at, reload, httpd};
+    httpd->exit_status = start(httpd, settings) < 0 || service_run(&service) < 0;
     weft_config_release(settings);
-
-    if (result == 0) {
-        while ((result = weft_signals_wait(signals)) == SIGHUP)
-            weft_config_reload(httpd->config);
-        if (result < 0)
-            warn("cannot wait for a signal");
-    }
-    httpd->exit_status = result < 0;
-    weft_signals_close(signals); /* a second signal ends the program at once */
     shut_down(httpd);
 }
 
@@ -93,12 +68,6 @@ static void print_settings(weft_config *config, const char *file)
 
 static void serve(struct httpd *httpd, const char *file)
 {
-    /* Each connection is a descriptor, and the usual soft limit of 1,024 is there for select. */
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    signal(SIGPIPE, SIG_IGN); /* the reader of a log may go away */
-
     struct weft_config_error error;
     if (weft_config_load(httpd->config, file, &error) < 0)
         errx(1, "%s", error.message);
@@ -115,6 +84,7 @@ static void serve(struct httpd *httpd, const char *file)
 int main(int argc, char **argv)
 {
     static struct httpd httpd;
+    prepare_server_process();
     signal(SIGHUP, SIG_IGN); /* while nothing waits for it, a reload must not end the server */
     httpd.config = settings_create(&httpd);
     if (!httpd.config)
