@@ -346,6 +346,23 @@ TEST(config_reload_is_all_or_nothing)
 
 enum { RELOADS = 200 };
 
+TEST(config_reload_refuses_a_file_that_became_empty)
+{
+    start();
+    ck_assert_str_eq(load(""), "");
+    ck_assert_int_eq(weft_config_reload(config), 0); /* it was empty before */
+    ck_assert_str_eq(load(LOG_TO("log")), "");
+    static const char *const empty[] = {"", " \r\n", "\xef\xbb\xbf", "# a heading\n", "---\n"};
+    for (int i = 0; i < COUNT(empty); i++) {
+        save(empty[i]);
+        assert_fails(weft_config_reload(config), EINVAL);
+        ck_assert(weft_config_is_current(config, now));
+    }
+    assert_contains(run_command("cat log").output, "f: the file has become empty");
+    save("{}");
+    ck_assert_int_eq(weft_config_reload(config), 0);
+}
+
 static void read_until_the_last(void *arg)
 {
     (void)arg;

@@ -140,7 +140,8 @@ int weft_config_set(weft_config *config, const char *flag, const char *path, con
 int weft_config_load(weft_config *config, const char *file, struct weft_config_error *error);
 
 /* Loads again from the file of the last good load, and logs the outcome to the logger "config".
- * It is what to call on SIGHUP. Errors: those of weft_config_load. */
+ * It is what to call on SIGHUP. It refuses a file that has become empty since that load, as a file
+ * is in the middle of a save. Errors: those of weft_config_load. */
 int weft_config_reload(weft_config *config);
 
 /* Reads and checks settings as a load would, but opens nothing, does not call `prepare`, and does

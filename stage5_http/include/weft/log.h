@@ -82,6 +82,10 @@ void weft_log_vwrite(const weft_logger *logger, enum weft_log_level level, const
                      int line, const char *format, va_list args)
     __attribute__((format(printf, 5, 0)));
 
+/* How many lines could not be written since the process began, because a disk was full, or a reader
+ * had gone or was too slow. */
+uint64_t weft_log_dropped(void);
+
 /* One request, for the access log. A string that is NULL or empty is written as "-". */
 struct weft_log_request {
     const char *client; /* the address, without the port */

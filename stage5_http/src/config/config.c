@@ -5,6 +5,7 @@
  * a lock that covers only that step, and the last one out frees it. So no reader waits for a load
  * or sees half of one. Callbacks may park, so loads keep each other out with a flag, not a lock.
  */
+#include "../log/log_private.h"
 #include "config_private.h"
 #include <stdlib.h>
 #include <weft/internal/errors.h>
@@ -42,7 +43,7 @@ void weft_config_release(const void *settings)
         return;
     if (copy->prepared && copy->options.finish)
         copy->options.finish(copy->values, copy->options.arg);
-    region_free(&copy->memory);
+    arena_free(&copy->memory);
     free(copy);
 }
 
@@ -161,6 +162,10 @@ static bool read_copy(const weft_config *config, struct config_copy *copy, const
     if (!config_bind_defaults(copy, copy->options.table, copy->values) ||
         (file && !config_bind_file(copy, file)))
         return false;
+    if (copy->file_is_empty && copy->refuse_empty_file)
+        return config_fail(copy, NOWHERE,
+                           "the file has become empty, perhaps because it is being saved; to go "
+                           "back to the defaults, write {} in it");
     for (const struct config_flag *set = config->flags; set < config->flags + config->flag_count;
          set++)
         if (!config_bind_flag(copy, set->flag, set->path, set->value))
@@ -209,15 +214,22 @@ static void install_copy(weft_config *config, struct config_copy *next, weft_log
     }
 }
 
-int weft_config_load(weft_config *config, const char *file, struct weft_config_error *error)
+static int load(weft_config *config, const char *file, bool refuse_empty_file,
+                struct weft_config_error *error)
 {
     struct config_copy *next = begin_work(config, error);
     if (!next)
         return -1;
+    next->refuse_empty_file = refuse_empty_file;
     weft_log_setup *log_setup = NULL;
     if (read_copy(config, next, file) && prepare_copy(next, config->current, &log_setup))
         install_copy(config, next, log_setup);
     return end_work(config, next, error);
+}
+
+int weft_config_load(weft_config *config, const char *file, struct weft_config_error *error)
+{
+    return load(config, file, false, error);
 }
 
 int weft_config_reload(weft_config *config)
@@ -228,7 +240,9 @@ int weft_config_reload(weft_config *config)
     const char *file = config_copy_of(old)->file;
     weft_logger *logger = weft_logger_get("config");
     struct weft_config_error error;
-    int number = weft_config_load(config, file, &error) == 0 ? 0 : errno;
+    /* Many editors empty a file and then write it again. A reload in between must not put the
+     * defaults in force. */
+    int number = load(config, file, !config_copy_of(old)->file_is_empty, &error) == 0 ? 0 : errno;
     if (number)
         weft_log_error(logger, "reload failed, keeping the old settings: %s", error.message);
     else

@@ -176,6 +176,7 @@ bool config_bind_file(struct config_copy *copy, const char *file)
     copy->file = memcpy(name, file, strlen(file) + 1);
     struct weft_yaml_error error;
     weft_yaml *document = weft_yaml_load(file, &error);
+    copy->file_is_empty = document && weft_yaml_kind(weft_yaml_root(document)) == WEFT_YAML_NULL;
     bool bound = document ? bind_group(copy, "the file", copy->options.table, copy->values,
                                        weft_yaml_root(document))
                           : fail_to_read(copy, &error);

@@ -66,7 +66,7 @@ int weft_config_refuse(void *next, const void *field, const char *format, ...)
 
 void *config_allocate(struct config_copy *copy, size_t size)
 {
-    void *memory = region_alloc(&copy->memory, size);
+    void *memory = arena_alloc_zeroed(&copy->memory, size);
     if (!memory) {
         config_fail(copy, NOWHERE, "out of memory");
         copy->error_number = ENOMEM;

@@ -1,6 +1,6 @@
 /* Writing settings as YAML. */
+#include "../yaml/yaml_private.h"
 #include "config_private.h"
-#include "yaml_private.h"
 #include <weft/internal/sized.h>
 
 struct printer {

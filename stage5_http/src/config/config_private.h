@@ -1,16 +1,18 @@
 /* What the files of the configuration module share.
  *
+ * A file calls only those above it in this list, and the YAML and log modules call none of them.
+ *
+ *   config_log.c     the table of the log's settings
  *   config_value.c   one value, from text and back
- *   config_bind.c    filling a struct from defaults, YAML and flags
  *   config_error.c   saying what is wrong, and where
+ *   config_bind.c    filling a struct from defaults, YAML and flags
  *   config_check.c   checking a table, a struct, and what changed between two
  *   config_print.c   a struct as YAML
  *   config.c         loading, and the settings in force
  */
 #pragma once
 
-#include "../log/log_private.h"
-#include "region.h"
+#include "../base/arena.h"
 #include <stdalign.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -18,6 +20,7 @@
 #include <string.h>
 #include <weft/config.h>
 #include <weft/internal/list.h>
+#include <weft/log.h>
 
 #define NOWHERE ((struct weft_yaml_place){0, 0})
 
@@ -35,14 +38,16 @@ struct config_origin {
 struct config_copy {
     atomic_int users;
     struct weft_config_options options;
-    struct region memory;
-    const char *file; /* or NULL */
-    bool prepared;    /* so `finish` is owed */
+    struct arena memory;
+    const char *file;   /* or NULL */
+    bool file_is_empty; /* it has at most comments */
+    bool prepared;      /* so `finish` is owed */
 
     /* These matter only while it is being loaded. */
     const char *flag;              /* the one being applied, or NULL */
     int defaults;                  /* above 0 while defaults are applied, which leave no origins */
     struct config_origin *origins; /* where its fields were set, the latest first */
+    bool refuse_empty_file;
     int error_number;
     struct weft_config_error error;
 
@@ -67,10 +72,12 @@ static inline struct config_items config_items_at(const void *field)
     return all;
 }
 
+extern const struct weft_setting config_log_table[];
+
 /* NULL unless the setting's values are groups. */
 static inline const struct weft_setting *config_members(const struct weft_setting *setting)
 {
-    return setting->type == WEFT_CONFIG_LOG ? log_settings_table : setting->members;
+    return setting->type == WEFT_CONFIG_LOG ? config_log_table : setting->members;
 }
 
 /* config_value.c, for values that are not groups. */

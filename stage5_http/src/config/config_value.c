@@ -1,7 +1,7 @@
 /* One value of a setting: reading it from text, and writing text that reads back the same. */
+#include "../base/utf8.h"
+#include "../yaml/yaml_private.h"
 #include "config_private.h"
-#include "utf8.h"
-#include "yaml_private.h"
 #include <ctype.h>
 #include <inttypes.h>
 #include <locale.h>
@@ -79,17 +79,6 @@ static int find_word(const char *const *words, const char *text)
     return -1;
 }
 
-static bool is_utf8(const char *text)
-{
-    uint32_t code;
-    for (int length; *text; text += length) {
-        length = utf8_next(text, &code);
-        if (length == 0)
-            return false;
-    }
-    return true;
-}
-
 /* Returns NULL, or what was expected instead. */
 static const char *parse(const struct weft_setting *setting, const char *text,
                          union config_value *value)
@@ -118,7 +107,7 @@ static const char *parse(const struct weft_setting *setting, const char *text,
         return value->choice >= 0 ? NULL : "one of";
     default:
         value->text = text;
-        return is_utf8(text) ? NULL : "UTF-8 text";
+        return utf8_is_whole(text, strlen(text)) ? NULL : "UTF-8 text";
     }
 }
 

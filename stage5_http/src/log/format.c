@@ -1,11 +1,10 @@
 /* Turning a record into one line of text: patterns, escapes, and the Common Log Format. */
-#include "../config/utf8.h"
+#include "../base/utf8.h"
 #include "log_private.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <weft/internal/sized.h>
 
 #define CUT_MARK "..."
 
@@ -188,29 +187,24 @@ static const char *access_field(char *text, size_t size, const char *value)
     return text;
 }
 
-void weft_log_access_sized(const struct weft_log_request *given, size_t given_size)
+void log_format_access(char text[WEFT_LOG_LINE_MAX], const struct weft_log_request *request)
 {
-    if (!weft_log_access_enabled())
-        return;
-    struct weft_log_request request;
-    sized_read(&request, sizeof request, given, given_size); /* log the fields that we know */
     /* strftime's %b would follow the locale. */
     static const char months[] = "JanFebMarAprMayJunJulAugSepOctNovDec";
-    time_t received = request.received ? request.received : time(NULL);
+    time_t received = request->received ? request->received : time(NULL);
     struct tm local = {0};
     localtime_r(&received, &local);
     char rest[32], bytes[24] = "-";
     strftime(rest, sizeof rest, "%Y:%T %z", &local);
-    if (request.body_bytes > 0)
-        snprintf(bytes, sizeof bytes, "%" PRIu64, request.body_bytes);
+    if (request->body_bytes > 0)
+        snprintf(bytes, sizeof bytes, "%" PRIu64, request->body_bytes);
 
-    char client[128], user[128], method[64], protocol[32], target[3584], text[WEFT_LOG_LINE_MAX];
-    snprintf(text, sizeof text, "%s - %s [%02d/%.3s/%s] \"%s %s %s\" %d %s",
-             access_field(client, sizeof client, request.client),
-             access_field(user, sizeof user, request.user), local.tm_mday,
+    char client[128], user[128], method[64], protocol[32], target[3584];
+    snprintf(text, WEFT_LOG_LINE_MAX, "%s - %s [%02d/%.3s/%s] \"%s %s %s\" %d %s",
+             access_field(client, sizeof client, request->client),
+             access_field(user, sizeof user, request->user), local.tm_mday,
              months + (size_t)local.tm_mon * 3, rest,
-             access_field(method, sizeof method, request.method),
-             access_field(target, sizeof target, request.target),
-             access_field(protocol, sizeof protocol, request.protocol), request.status, bytes);
-    log_write_access(text);
+             access_field(method, sizeof method, request->method),
+             access_field(target, sizeof target, request->target),
+             access_field(protocol, sizeof protocol, request->protocol), request->status, bytes);
 }

@@ -1,8 +1,13 @@
-/* What the files of the logging module share. */
+/* What the files of the logging module share. A file calls only those above it in this list.
+ *
+ *   format.c   a record as one line of text
+ *   file.c     writing lines to the console and to files
+ *   logger.c   the tree of loggers, and the set-up in force
+ *   setup.c    from settings to a set-up
+ */
 #pragma once
 
 #include <stdatomic.h>
-#include <weft/config.h>
 #include <weft/log.h>
 
 struct weft_logger {
@@ -47,17 +52,14 @@ struct weft_log_setup {
 
 /* logger.c */
 bool log_is_name(const char *name);
-void log_write_access(const char *line);
 
 /* setup.c: the checks of weft_log_prepare, without opening a file. */
 bool log_check_settings(const struct weft_log_settings *settings, struct weft_log_problem *problem);
 
-/* table.c */
-extern const struct weft_setting log_settings_table[];
-
 /* format.c. log_format fills at most WEFT_LOG_LINE_MAX bytes and a NUL, and returns the length.
  * log_bad_field returns the first '{' that does not begin a field, or NULL. */
 size_t log_format(char *line, const char *pattern, const struct weft_log_record *record);
+void log_format_access(char text[WEFT_LOG_LINE_MAX], const struct weft_log_request *request);
 const char *log_bad_field(const char *pattern);
 
 /* file.c. The argument of log_to_file is its struct log_appender. */

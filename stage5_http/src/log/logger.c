@@ -11,6 +11,7 @@
 #include <string.h>
 #include <weft/fiber.h>
 #include <weft/internal/errors.h>
+#include <weft/internal/sized.h>
 #include <weft/internal/spinlock.h>
 
 static pthread_mutex_t tree_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -88,6 +89,18 @@ void weft_logger_set_level(weft_logger *logger, enum weft_log_level level)
     logger->own_level = level;
     spread_levels();
     pthread_mutex_unlock(&tree_lock);
+}
+
+void weft_log_discard(weft_log_setup *setup)
+{
+    if (!setup)
+        return;
+    for (int i = LOG_BUILT_IN; i < LOG_BUILT_IN + WEFT_LOG_APPENDERS_MAX; i++) {
+        if (setup->appenders[i].file)
+            log_file_close(setup->appenders[i].file);
+        free(setup->appenders[i].pattern);
+    }
+    free(setup);
 }
 
 static weft_log_setup *use_setup(void)
@@ -193,8 +206,14 @@ bool weft_log_access_enabled(void)
     return atomic_load_explicit(&has_access_log, memory_order_relaxed);
 }
 
-void log_write_access(const char *line)
+void weft_log_access_sized(const struct weft_log_request *given, size_t given_size)
 {
+    if (!weft_log_access_enabled())
+        return;
+    struct weft_log_request request;
+    sized_read(&request, sizeof request, given, given_size); /* log the fields that we know */
+    char line[WEFT_LOG_LINE_MAX];
+    log_format_access(line, &request);
     struct weft_log_record record = {
         .level = WEFT_LOG_INFO, .logger = "access", .file = "", .message = line};
     deliver(NULL, &record);

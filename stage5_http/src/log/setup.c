@@ -243,15 +243,3 @@ weft_log_setup *weft_log_prepare(const struct weft_log_settings *settings,
     errno = builder.error;
     return NULL;
 }
-
-void weft_log_discard(weft_log_setup *setup)
-{
-    if (!setup)
-        return;
-    for (int i = LOG_BUILT_IN; i < LOG_BUILT_IN + WEFT_LOG_APPENDERS_MAX; i++) {
-        if (setup->appenders[i].file)
-            log_file_close(setup->appenders[i].file);
-        free(setup->appenders[i].pattern);
-    }
-    free(setup);
-}

@@ -44,6 +44,8 @@ int serve_metrics(weft_http_request *request, void *arg)
         return -1;
 
     write_server(request, weft_http_server_stats(httpd->server));
+    describe(request, "log_lines_dropped_total", "counter", "Log lines that could not be written.");
+    sample(request, "log_lines_dropped_total", weft_log_dropped());
     describe(request, "fibers", "gauge", "Fibers that have not ended, by state.");
     sample(request, "fibers{state=\"ready\"}", stats.ready);
     sample(request, "fibers{state=\"running\"}", stats.running);

@@ -364,7 +364,7 @@ weft_yaml *weft_yaml_parse(const char *text, size_t size, struct weft_yaml_error
         return fail_without_place(error, EFBIG);
     weft_yaml *document = calloc(1, sizeof *document);
     char *clean = malloc(size + 2);
-    char *scalars = document ? region_alloc(&document->memory, 2 * (size + 1)) : NULL;
+    char *scalars = document ? arena_alloc_zeroed(&document->memory, 2 * (size + 1)) : NULL;
     if (!clean || !scalars) {
         free(clean);
         weft_yaml_free(document);
@@ -406,6 +406,6 @@ weft_yaml *weft_yaml_load(const char *path, struct weft_yaml_error *error)
 void weft_yaml_free(weft_yaml *document)
 {
     if (document)
-        region_free(&document->memory);
+        arena_free(&document->memory);
     free(document);
 }

@@ -1,5 +1,5 @@
 /* The YAML reader's input: cleaning it once, moving through it, and saying where it is wrong. */
-#include "utf8.h"
+#include "../base/utf8.h"
 #include "yaml_private.h"
 #include <errno.h>
 
@@ -53,7 +53,7 @@ void yaml_add_hint(struct yaml_parser *parser)
 
 void *yaml_alloc(struct yaml_parser *parser, size_t size)
 {
-    void *memory = region_alloc(parser->memory, size);
+    void *memory = arena_alloc_zeroed(parser->memory, size);
     if (!memory) {
         yaml_fail_at(parser, (struct weft_yaml_place){0}, "out of memory");
         parser->error_number = ENOMEM;

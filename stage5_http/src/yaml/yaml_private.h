@@ -1,14 +1,14 @@
 /* What the files of the YAML reader share.
  *
- *   yaml_input.c    bytes to clean text, and moving through it
- *   yaml_scalar.c   plain, quoted and block scalars
- *   yaml_parse.c    lists, maps and the document
- *   yaml_node.c     the core schema's types, and reading the tree
- *   yaml_json.c     writing the tree as JSON
+ *   input.c    bytes to clean text, and moving through it
+ *   scalar.c   plain, quoted and block scalars
+ *   parse.c    lists, maps and the document
+ *   node.c     the core schema's types, and reading the tree
+ *   json.c     writing the tree as JSON
  */
 #pragma once
 
-#include "region.h"
+#include "../base/arena.h"
 #include <stdio.h>
 #include <string.h>
 #include <weft/yaml.h>
@@ -25,7 +25,7 @@ struct weft_yaml_node {
 };
 
 struct weft_yaml {
-    struct region memory;
+    struct arena memory;
     weft_yaml_node *root;
 };
 
@@ -44,7 +44,7 @@ struct yaml_parser {
     const char *counted; /* lines and columns are counted up to here, which is at `place` */
     struct weft_yaml_place place;
 
-    struct region *memory;
+    struct arena *memory;
     char *out; /* where the next scalar's text goes; there is room for all of them */
     struct weft_yaml_error *error;
     int error_number;

@@ -1,5 +1,5 @@
 /* Writing a parsed document as JSON. */
-#include "utf8.h"
+#include "../base/utf8.h"
 #include "yaml_private.h"
 #include <ctype.h>
 #include <errno.h>

@@ -1,5 +1,5 @@
 /* How struct weft_log_settings is written in YAML: the table behind WEFT_CONFIG_LOG. */
-#include "log_private.h"
+#include "config_private.h"
 
 static const char *const levels[] = {"inherit", "trace", "debug", "info",
                                      "warn",    "error", "off",   NULL};
@@ -22,7 +22,7 @@ static const struct weft_setting rule_table[] = {
     {0},
 };
 
-const struct weft_setting log_settings_table[] = {
+const struct weft_setting config_log_table[] = {
     WEFT_SETTING(
         struct weft_log_settings, level, WEFT_CONFIG_CHOICE, .choices = levels, .initial = "info",
         .about = "The least level that is logged: trace, debug, info, warn, error or off."),
