@@ -1,8 +1,8 @@
 /* Fibers: coroutines that a scheduler runs on a few threads, which are called workers.
  *
  * A call that "waits" lets other fibers run on the worker, and takes no CPU time and no turns until
- * its wait is over. Only a fiber may make such a call. From step 3.4 on, it can also fail with
- * ETIMEDOUT.
+ * its wait is over. Only a fiber may make such a call, and not a coroutine that it has resumed.
+ * From step 3.4 on, such a call can also fail with ETIMEDOUT.
  */
 #pragma once
 
@@ -22,7 +22,8 @@ int weft_run(int workers, void (*fn)(void *), void *arg);
 
 /* Makes a fiber that is ready to run fn(arg). The caller goes on running. Every fiber must be
  * either joined or detached, once.
- * Errors: EINVAL (`fn` is NULL), ESRCH (weft_run is not running), ENOMEM. */
+ * Errors: EINVAL (`fn` is NULL), ESRCH (weft_run is not running), ENOMEM (also above a limit of
+ * your choice, which is 30,000 fibers at least). */
 weft_fiber *weft_spawn(void (*fn)(void *), void *arg);
 
 /* Lets the fibers that are ready on this worker run first. Returns 0. */
@@ -60,7 +61,7 @@ void weft_wake(weft_fiber *fiber);
  * worker that has nothing else to do, if there is one, even when its parent never yields.
  *
  * Every call of this stage works between fibers of different workers. While weft_run is running,
- * a thread that is no worker may call weft_spawn, weft_detach and weft_wake too. What a fiber wrote
+ * a thread that is no worker may call weft_wake too. What a fiber wrote
  * before a spawn, wake, unlock, send, close or its own end is visible to the fiber that this lets
  * go on.
  */

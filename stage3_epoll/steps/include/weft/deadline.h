@@ -22,8 +22,8 @@ int weft_sleep_until(weft_time when);
  * deadline comes, the call in which the fiber waits fails with ETIMEDOUT. That goes for sleeps,
  * weft_park, weft_join, channels and sockets, but not for weft_mutex_lock and weft_yield.
  *
- * From then on, each of those calls fails at once, even one that would not have had to wait, so
- * that a loop ends however busy it is. Only joining a fiber that has ended still succeeds.
+ * From then on, each of those calls that has to wait fails too. One that need not wait may either
+ * succeed or fail with ETIMEDOUT.
  *
  * A call that timed out has taken nothing and left nothing behind: the value, the wake or the bytes
  * that come later are there for the next call, of this fiber or another. A deadline whose scope has

@@ -25,8 +25,7 @@
  */
 
 /* A handle for a socket. It is never negative; what it holds is your choice. Calls that return one
- * fail with -1. Once a handle is closed, every call on it fails with EBADF, even when the kernel
- * has given the descriptor's number to a new socket. */
+ * fail with -1. */
 typedef int64_t weft_io;
 
 /* Takes over a socket, blocking or not. From then on only weft_close may close it. A program may
@@ -37,7 +36,8 @@ weft_io weft_io_adopt(int fd);
 /* The descriptor, for calls such as bind, listen, shutdown and setsockopt. */
 int weft_io_fd(weft_io io);
 
-/* Closes the socket, and returns 0. The calls that wait on it fail with EBADF. */
+/* Closes the socket, and returns 0. No other call may be using the handle, now or later. The kernel
+ * may give the descriptor's number to the next new socket. */
 int weft_close(weft_io io);
 
 /* Waits for a connection. `peer` and `size` may be NULL. */
@@ -53,14 +53,10 @@ ssize_t weft_write(weft_io io, const void *buffer, size_t size);
  *
  * Sleeps and sockets now work on any number of workers, and all that stage 2 promised still holds
  * for a worker that sleeps while it watches sockets and the time. After a wake-up it sleeps again.
- * Fibers of different workers may use one handle, also at the same time. weft_close ends their
- * waits from whichever worker it is called.
+ * Fibers of different workers may use one handle, also at the same time.
  */
 
 /* ---- Step 3.4: connecting. See <weft/deadline.h> too. ---- */
-
-/* Makes a socket as the system call `socket` does, and takes it over. */
-weft_io weft_socket(int domain, int type, int protocol);
 
 /* Waits until a TCP connection is made, and returns 0; or until the attempt has failed, for example
  * with ECONNREFUSED. After a failure the caller closes the socket. */

@@ -35,10 +35,7 @@
 /* ---- Step 4.3: an unmodified shared library ----
  *
  * A client library that was built without Weft overlaps its waits, whether it is linked or loaded
- * with dlopen. For that, also hook what such libraries call in place of read, write and poll:
- *
- *   recv and send             with their flags; MSG_DONTWAIT, MSG_PEEK, MSG_WAITALL (but not with
- *                             MSG_PEEK) and MSG_NOSIGNAL keep their meaning
- *   __read_chk, __recv_chk,   which _FORTIFY_SOURCE calls with the buffer's size as well; they
- *   __poll_chk                still stop the program if the buffer is too small
+ * with dlopen. It was compiled with _FORTIFY_SOURCE, as the libraries of most Linux systems are. So
+ * where the compiler knew a buffer's size, it calls __read_chk and __poll_chk in place of read and
+ * poll. Hook these too. They must still stop the program if the buffer is too small.
  */

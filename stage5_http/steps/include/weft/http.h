@@ -16,9 +16,9 @@
  *        target does not begin with "/"; a method or field name is empty or is no token (a space
  *        before the colon, for example); a field line has no colon; a line ends with LF alone, or
  *        holds a NUL or a CR elsewhere; an HTTP/1.1 request has no Host, or several; Content-Length
- *        is not only digits, or two of them differ; it comes together with Transfer-Encoding
+ *        is not only digits, or comes together with Transfer-Encoding, or twice (you may accept
+ *        two that are equal); the version is any other (505 is right too)
  *   501  Transfer-Encoding, unless you choose to read chunked bodies
- *   505  a version such as HTTP/2.0
  */
 
 typedef struct weft_http_request weft_http_request;
@@ -28,9 +28,6 @@ typedef struct weft_http_request weft_http_request;
 typedef int weft_http_handler(weft_http_request *request, void *arg);
 
 const char *weft_http_method(const weft_http_request *request);
-
-/* The target exactly as it was sent, such as "/a%20b?x=1". */
-const char *weft_http_target(const weft_http_request *request);
 
 /* The value of the first field of this name, in any letter case, or NULL. The spaces and tabs
  * around a value are not part of it. */
@@ -52,16 +49,12 @@ int weft_http_respond(weft_http_request *request, int status, const char *type, 
 int weft_http_text(weft_http_request *request, int status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* ---- Step 5.4: decoded values ----
- *
- * "%" and two hex digits, in either letter case, stand for one byte. Any other "%" stands for
- * itself. Both calls give NULL if there is no such value, or if it would hold a NUL. They may be
- * called any number of times, and the earlier results stay valid.
- */
-
-/* The part of the path that ":name" or "*name" matched in the route. */
-const char *weft_http_param(weft_http_request *request, const char *name);
+/* ---- Step 5.4: the query ---- */
 
 /* The first value of this name in the query, which is the "a=1&b=2" after the "?" of the target.
- * There, "+" stands for a space, and a name without "=" has the value "". */
+ * Names and values are decoded: "+" stands for a space, and "%" with two hex digits, in either
+ * letter case, for one byte. Any other "%" stands for itself. A name without "=" has the value "".
+ *
+ * Gives NULL if there is no such value, or if it would hold a NUL. It may be called any number of
+ * times, and the earlier results stay valid. */
 const char *weft_http_query(weft_http_request *request, const char *name);

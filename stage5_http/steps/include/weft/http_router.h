@@ -18,18 +18,15 @@ int weft_http_route(weft_http_router *router, const char *pattern, weft_http_han
 
 /* ---- Step 5.4: any number of routes ----
  *
- * A pattern is a path, after a method and a space unless it is for every method: "GET /users/:id".
- * GET routes answer HEAD too. The path of a request is its target up to the "?", and its segments
- * are the parts between the slashes. A segment of a pattern is one of these:
+ * A pattern is a path, after a method and a space unless it is for every method: "GET /about". GET
+ * routes answer HEAD too. The path of a request is its target up to the "?". It must equal the
+ * pattern's path, unless that ends with a slash and a star: then it must begin with all that stands
+ * before the star.
  *
- *   users   a literal: matches exactly that segment
- *   :name   matches any one segment that is not empty
- *   *name   only as the last, and the name may be left out: matches the rest, which may be empty
+ * If several routes match, one without a star wins, or else the longest. The order of adding does
+ * not matter. A path that no route matches gets 404, and one that only routes for other methods
+ * match gets 405.
  *
- * If several routes match, the first segment in which their kinds differ decides: a literal beats
- * ":name", which beats "*name". The order of adding does not matter. A path that no route matches
- * gets 404, and one that only routes for other methods match gets 405.
- *
- * Not asked for: paths with "//", "." or ".." segments, escapes in literal segments, and two
- * routes that differ only in that one has no method.
+ * Not asked for: paths with "%", ":", "//", or "." and ".." as segments; whether "/files" matches
+ * "/files/" and a star; two routes that differ only in that one has no method.
  */

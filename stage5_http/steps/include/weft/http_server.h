@@ -1,7 +1,6 @@
 /* An HTTP/1.1 server. Make these calls on a fiber, except weft_http_main. */
 #pragma once
 
-#include <stdint.h>
 #include <weft/http_router.h>
 #include <weft/tcp_server.h>
 
@@ -25,20 +24,22 @@ int weft_http_server_listen(weft_http_server *server, const char *address, weft_
  * order. The last request is one that the server refuses, one of HTTP/1.0 (you may honour its
  * "Connection: keep-alive"), or one whose Connection field lists "close" in any letter case. Its
  * answer says "Connection: close", and nothing that was sent after it is served.
+ *
+ * A request that is exactly at a limit is served. One that is over it is refused with the status
+ * below, without waiting for the rest of it.
+ *
+ *   414  the request line has over 8,192 bytes, without its CR LF
+ *   431  there are over 100 field lines, or with their CR LF they have over 32,768 bytes
+ *   413  the body has over 16 MiB
  */
 
-/* A field that is 0 takes the default in brackets, as all do when `options` is NULL. A request that
- * is exactly at a limit is served. One that is over it is refused with the status below, without
- * waiting for the rest of it. A timeout may be WEFT_FOREVER, and none limits a handler. */
+/* A field that is 0 takes the default in brackets, as all do when `options` is NULL. A timeout may
+ * be WEFT_FOREVER. None limits a handler, or a client that moves a body slowly but steadily. */
 struct weft_http_options {
     weft_time idle_timeout;   /* from an answer to the next request's first byte (60 s): a close */
     weft_time header_timeout; /* from that byte to the end of the head, in all (10 s): 408 */
-    weft_time body_timeout;   /* for each KiB of a body (30 s): 408 */
-    weft_time send_timeout;   /* see weft_stream_set_send_timeout (30 s): a close */
-    size_t max_request_line;  /* bytes, without CR LF (8192, which is the most): 414 */
-    size_t max_header_bytes; /* all field lines, with their CR LF (32768, which is the most): 431 */
-    size_t max_header_fields; /* (100, which is the most): 431 */
-    uint64_t max_body;        /* bytes (16 MiB): 413 */
+    weft_time body_timeout;   /* in which no more of the body comes (30 s): 408 */
+    weft_time send_timeout;   /* in which the client takes no more of an answer (30 s): a close */
 };
 
 /* ---- Step 5.4 ---- */

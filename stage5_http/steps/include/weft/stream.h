@@ -1,9 +1,5 @@
-/* A stream: a connected socket with a buffer in each direction. One fiber uses it.
- *
- * Small writes gather in the buffer and leave together. They are sent when the buffer is full, when
- * it is flushed, and before the stream waits for input. The calls wait, and fail as those of
- * <weft/io.h> do.
- */
+/* A stream: a connected socket whose input is buffered. One fiber uses it. The calls wait, and fail
+ * as those of <weft/io.h> do. */
 #pragma once
 
 #include <weft/io.h>
@@ -21,14 +17,6 @@ ssize_t weft_stream_read(weft_stream *stream, void *buffer, size_t size);
  * 8192. */
 ssize_t weft_stream_read_line(weft_stream *stream, char *line, size_t size);
 
-/* Takes all of the data, however large, and returns 0. */
+/* Takes all of the data, however large, and returns 0. It may send it at once or gather it, but
+ * must send it before the stream waits for input or is closed. */
 int weft_stream_write(weft_stream *stream, const void *data, size_t size);
-
-/* Sends what is in the buffer, and returns 0. */
-int weft_stream_flush(weft_stream *stream);
-
-/* ---- Step 5.3 ---- */
-
-/* Makes output fail with ETIMEDOUT when the peer takes nothing for this long. A peer that reads
- * slowly but steadily gets everything. At first the timeout is WEFT_FOREVER. */
-void weft_stream_set_send_timeout(weft_stream *stream, weft_time timeout);

@@ -24,9 +24,9 @@ typedef struct weft_tcp_connection weft_tcp_connection;
 /* How a handler wants its connection closed. Both ways first send what the stream still holds. */
 enum weft_tcp_next {
     WEFT_TCP_CLOSE,
-    /* Close in stages: stop sending, and read and drop input until the peer closes, is silent for
-     * 1 s or has had 10 s. Closing with unread input resets the connection, and the peer may then
-     * lose what was sent last. */
+    /* Close in stages: stop sending, then read and drop input until the peer closes too, but give
+     * up after a time of your choice from 1 to 10 s. Closing with unread input resets the
+     * connection, and the peer may then lose what was sent last. */
     WEFT_TCP_LINGER,
 };
 
