@@ -19,7 +19,7 @@
  * That one is looked up as the program loads, because a signal handler must not call dlsym, or at
  * first use if another library's constructor gets there sooner. */
 #define HOOK(type, name, ...)                                                                      \
-    static void *_Atomic real_##name;                                                              \
+    static void *_Atomic real_##name __attribute__((unused));                                      \
     __attribute__((constructor)) static void find_##name(void)                                     \
     {                                                                                              \
         real_##name = next_definition(#name);                                                      \

@@ -23,6 +23,9 @@ timeouts:
   send: 30s # for a client to take more of a response
   shutdown: 30s # for requests in flight, after SIGTERM
 
+# A folder to serve at /, without its dot-files other than .well-known.
+# site: public
+
 # Path prefixes and their folders, which are relative to where the server runs.
 files:
   /diagrams: docs/diagrams
@@ -31,7 +34,7 @@ files:
 # proxy:
 #   /api: 127.0.0.1:9001,127.0.0.1:9002
 
-front_page: on # the links and the chat at /; auto leaves them out if there are files or a proxy
+front_page: on # the links and the chat at /; auto leaves them out if site, files or proxy is set
 
 log:
   level: info

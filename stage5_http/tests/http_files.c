@@ -1,4 +1,6 @@
 /* Static files: which one a target names, conditions, ranges, and staying inside the root. */
+#include "../src/http/media_type.h"
+
 #include <talk.h>
 
 #define FILES_TEST(name)                                                                           \
@@ -21,6 +23,8 @@ static weft_http_server *serve_files(void)
         "printf 0123456789 >a.TXT && touch -d '" MODIFIED "' a.TXT && printf odd >'é 100%%?' && "
         "printf index >docs/index.html && : >empty && mkfifo fifo && seq 9999 >long && "
         "truncate -s 5G huge && printf end >>huge && "
+        "mkdir .git .well-known .well-known2 && for f in .env .git/config docs/.x .well-known/a "
+        ".well-known/.x .well-known2/a; do printf dot >$f; done && "
         "ln -s ../www-not/s link && ln -s \"$PWD/../www-not\" out",
         test_dir());
     ck_assert_msg(made.status == 0, "%s", made.output);
@@ -28,6 +32,7 @@ static weft_http_server *serve_files(void)
     snprintf(root, sizeof root, "%s/www", test_dir());
     weft_http_router *router = weft_http_router_create();
     weft_http_route_files(router, "/s", root);
+    weft_http_route_site(router, "/", root);
     return talk_serve(router, NULL);
 }
 
@@ -61,6 +66,45 @@ FILES_TEST(only_plain_files_inside_the_root_are_sent)
     };
     for (int i = 0; i < COUNT(requests); i++)
         assert_response(talk_ask(requests[i], ""), 404, NULL);
+}
+
+FILES_TEST(a_site_hides_dot_files_except_well_known)
+{
+    static const char *const hidden[] = {
+        "GET /.env",           "GET /%2eenv",         "GET /docs/../.env",
+        "GET /.git",           "GET /.git/config",    "GET /docs/.x",
+        "GET /.well-known/.x", "GET /.well-known2/a", "GET /.well-known/%2E%2E/.env",
+        "GET /docs%2f.x",
+    };
+    for (int i = 0; i < COUNT(hidden); i++)
+        assert_response(talk_ask(hidden[i], ""), 404, NULL);
+    assert_response(talk_ask("GET /.well-known/a", ""), 200, "dot");
+    assert_response(talk_ask("GET /a.TXT", ""), 200, "0123456789");
+    assert_contains(talk_ask("GET //docs", ""), "Location: /docs/\r\n");
+    assert_response(talk_ask("GET /s/.env", ""), 200, "dot");
+}
+
+TEST(a_file_name_gives_the_media_type)
+{
+    static const char *const cases[][2] = {
+        {"a.htm", "text/html; charset=utf-8"},
+        {"a.min.JS", "text/javascript; charset=utf-8"},
+        {"a.ttf", "font/ttf"},
+        {"a.opus", "audio/ogg"},
+        {"a.mov", "video/quicktime"},
+        {"a.vtt", "text/vtt; charset=utf-8"},
+        {"a.atom", "application/atom+xml"},
+        {"a.webmanifest", "application/manifest+json"},
+        {"a.m3u8", "application/vnd.apple.mpegurl"},
+        {"a.ics", "text/calendar; charset=utf-8"},
+        {"a.xhtml", "application/xhtml+xml"},
+        {"a.c", "text/plain; charset=utf-8"},
+    };
+    for (int i = 0; i < COUNT(cases); i++)
+        ck_assert_str_eq(media_type_of(cases[i][0]), cases[i][1]);
+    static const char *const unknown[] = {"html", "a.", "a.ht", "a.html,htm", "a.html/b", ""};
+    for (int i = 0; i < COUNT(unknown); i++)
+        ck_assert_str_eq(media_type_of(unknown[i]), "application/octet-stream");
 }
 
 FILES_TEST(conditions_are_weighed_in_order)

@@ -21,6 +21,7 @@ TEST(httpd_names_a_bad_flag_in_one_line)
     assert_one_line_error("stray", 2, "stray");
     assert_one_line_error("--listen 8899", 2, "HOST:PORT");
     assert_one_line_error("--root no/such/folder", 1, "no/such/folder at /static: No such file");
+    assert_one_line_error("--site no/such/folder", 1, "no/such/folder at /: No such file");
     assert_one_line_error("--config no-such.yaml", 1, "no-such.yaml");
 }
 
@@ -141,4 +142,25 @@ TEST(httpd_leaves_the_front_page_off_a_site_unless_asked)
         close(fd);
         ck_assert_int_eq(server_stop(&server, SIGTERM).status, 0);
     }
+}
+
+TEST(httpd_serves_a_site_and_prints_where_its_folders_are)
+{
+    run_command("cd %s && mkdir hello && echo home >index.html && echo own >hello/index.html",
+                test_dir());
+    struct server server =
+        server_start(HTTPD " --listen 127.0.0.1:0 --root docs --site %s", test_dir());
+    int fd = tcp_connect(server.port);
+    assert_contains(get(fd, "/"), "home");
+    assert_contains(get(fd, "/hello"), "Location: /hello/");
+    assert_contains(get(fd, "/sleep?ms=0"), "slept");
+    assert_contains(get(fd, "/static/building.md"), "200 OK");
+
+    char line[512];
+    struct outcome end = server_stop(&server, SIGTERM);
+    snprintf(line, sizeof line, "serving %s at http://127.0.0.1:%d/\n", test_dir(), server.port);
+    assert_contains(end.output, line);
+    snprintf(line, sizeof line, "serving docs at http://127.0.0.1:%d/static/ (it has no index.html",
+             server.port);
+    assert_contains(end.output, line);
 }

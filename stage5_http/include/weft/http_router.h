@@ -58,6 +58,9 @@ int weft_http_next(weft_http_request *request);
  * Errors: those of open and weft_http_route. */
 int weft_http_route_files(weft_http_router *router, const char *prefix, const char *folder);
 
+/* The same, but a file or folder whose name begins with a dot gets 404, except ".well-known". */
+int weft_http_route_site(weft_http_router *router, const char *prefix, const char *folder);
+
 /* The rest only passes struct sizes to the library. See WEFT_SIZED in <weft/api.h>. */
 
 int weft_http_route_with_sized(weft_http_router *router, const char *pattern,

@@ -1,5 +1,6 @@
 /* Static files. Opening and reading them holds the worker for as long as the disk takes. */
 #include "conditions.h"
+#include "media_type.h"
 #include "request.h"
 
 #include <fcntl.h>
@@ -14,43 +15,10 @@
 /* O_NONBLOCK, because opening a FIFO would wait for a writer. */
 #define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
 
-static const char *media_type(const char *name)
-{
-    static const char *const types[][2] = {
-        {".html", "text/html; charset=utf-8"},
-        {".htm", "text/html; charset=utf-8"},
-        {".txt", "text/plain; charset=utf-8"},
-        {".md", "text/markdown; charset=utf-8"},
-        {".css", "text/css; charset=utf-8"},
-        {".csv", "text/csv; charset=utf-8"},
-        {".js", "text/javascript; charset=utf-8"},
-        {".mjs", "text/javascript; charset=utf-8"},
-        {".json", "application/json"},
-        {".xml", "application/xml"},
-        {".pdf", "application/pdf"},
-        {".wasm", "application/wasm"},
-        {".zip", "application/zip"},
-        {".gz", "application/gzip"},
-        {".png", "image/png"},
-        {".jpg", "image/jpeg"},
-        {".jpeg", "image/jpeg"},
-        {".gif", "image/gif"},
-        {".svg", "image/svg+xml"},
-        {".webp", "image/webp"},
-        {".avif", "image/avif"},
-        {".ico", "image/vnd.microsoft.icon"},
-        {".woff", "font/woff"},
-        {".woff2", "font/woff2"},
-        {".mp3", "audio/mpeg"},
-        {".mp4", "video/mp4"},
-        {".webm", "video/webm"},
-    };
-    const char *ending = strrchr(name, '.');
-    for (size_t i = 0; ending && i < sizeof types / sizeof *types; i++)
-        if (span_is(span_of(ending), types[i][0]))
-            return types[i][1];
-    return "application/octet-stream";
-}
+struct root {
+    int fd;
+    bool hides_dot_files;
+};
 
 /* For kernels before 5.6: one name at a time, following no link. The path has no "..". */
 static int open_step_by_step(int root, const char *path)
@@ -113,7 +81,7 @@ static int send_file(weft_http_request *request, int file, const struct stat *in
         return weft_http_respond(request, status, NULL, "", 0);
     if (status >= 400)
         return weft_http_error(request, status);
-    if (weft_http_begin(request, status, media_type(name), range.size) < 0)
+    if (weft_http_begin(request, status, media_type_of(name), range.size) < 0)
         return -1;
     return weft_http_sendfile(request, file, range.first, range.size);
 }
@@ -139,8 +107,22 @@ static int refuse_open(weft_http_request *request)
     return errno == EIO ? -1 : weft_http_error(request, errno == EACCES ? 403 : 404);
 }
 
-static int serve_file(weft_http_request *request, void *root)
+/* Whether any name in the path begins with a dot. RFC 8615 has sites publish ".well-known". */
+static bool has_dot_name(const char *path)
 {
+    while (*path) {
+        size_t length = strcspn(path, "/");
+        bool well_known = length == strlen(".well-known") && !memcmp(path, ".well-known", length);
+        if (*path == '.' && !well_known)
+            return true;
+        path += length + (path[length] == '/');
+    }
+    return false;
+}
+
+static int serve_file(weft_http_request *request, void *arg)
+{
+    const struct root *root = arg;
     struct span rest;
     bool is_rest;
     router_find_param(request, "path", &rest, &is_rest);
@@ -152,9 +134,11 @@ static int serve_file(weft_http_request *request, void *root)
         name = arena_printf(&request->arena, "%sindex.html", name);
     if (!name)
         return -1;
+    if (root->hides_dot_files && has_dot_name(name))
+        return weft_http_error(request, 404);
 
     struct stat info;
-    int file = open_beneath(*(int *)root, name), result;
+    int file = open_beneath(root->fd, name), result;
     if (file < 0)
         return refuse_open(request);
     if (fstat(file, &info) < 0)
@@ -171,11 +155,12 @@ static int serve_file(weft_http_request *request, void *root)
 
 static void close_root(void *root)
 {
-    SYSCALL(SYS_close, *(int *)root);
+    SYSCALL(SYS_close, ((struct root *)root)->fd);
     free(root);
 }
 
-int weft_http_route_files(weft_http_router *router, const char *prefix, const char *folder)
+static int route_folder(weft_http_router *router, const char *prefix, const char *folder,
+                        bool hides_dot_files)
 {
     char pattern[512];
     int length = (int)strlen(prefix);
@@ -184,14 +169,25 @@ int weft_http_route_files(weft_http_router *router, const char *prefix, const ch
         snprintf(pattern, sizeof pattern, "GET %.*s/*path", length, prefix) >= (int)sizeof pattern)
         return router_spoil(router, prefix, EINVAL);
 
-    int *root = malloc(sizeof *root);
-    if (!root || (*root = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0) {
+    struct root *root = malloc(sizeof *root);
+    if (!root || (root->fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC)) < 0) {
         free(root);
         return router_spoil(router, prefix, errno);
     }
+    root->hides_dot_files = hides_dot_files;
     struct weft_http_route_options options = {.destroy = close_root};
     if (weft_http_route_with(router, pattern, serve_file, root, &options) < 0)
         return -1;
     pattern[strlen("GET ") + length] = '\0';
     return length > 0 ? weft_http_route(router, pattern, redirect_to_folder, NULL) : 0;
+}
+
+int weft_http_route_files(weft_http_router *router, const char *prefix, const char *folder)
+{
+    return route_folder(router, prefix, folder, false);
+}
+
+int weft_http_route_site(weft_http_router *router, const char *prefix, const char *folder)
+{
+    return route_folder(router, prefix, folder, true);
 }

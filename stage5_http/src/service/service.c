@@ -39,6 +39,7 @@ static weft_signals *catch_signals(bool also_hangup)
 
 static int listen_everywhere(const struct service *service)
 {
+    weft_address first = {0};
     for (size_t i = 0; i < service->address_count; i++) {
         weft_address bound;
         char text[WEFT_ADDRESS_TEXT_MAX];
@@ -47,12 +48,16 @@ static int listen_everywhere(const struct service *service)
                   errno == ENXIO ? "no such host" : strerror(errno));
             return -1;
         }
+        if (i == 0)
+            first = bound;
         weft_address_format(&bound, text);
         if (service->scheme && bound.any.sa_family != AF_UNIX)
             printf("listening on %s://%s/\n", service->scheme, text);
         else
             printf("listening on %s\n", text);
     }
+    if (service->print_more)
+        service->print_more(service->arg, &first);
     fflush(stdout);
     return 0;
 }

@@ -13,6 +13,8 @@ struct service {
     int (*listen)(void *arg, const char *address, weft_address *bound);
     void (*reload)(void *arg); /* called on SIGHUP, unless it is NULL */
     void *arg;
+    /* Unless it is NULL, it may print more after the addresses. It gets the first of them. */
+    void (*print_more)(void *arg, const weft_address *first);
 };
 
 /* Call it on a fiber. Returns 0 after SIGINT or SIGTERM, and the caller then shuts its server down.

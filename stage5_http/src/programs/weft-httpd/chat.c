@@ -13,13 +13,13 @@
 #include <weft/deadline.h>
 #include <weft/websocket.h>
 
-enum { MEMBERS_MAX = 1000, TEXT_MAX = 1000, BACKLOG = 4 * MEMBERS_MAX };
+enum { MEMBERS_MAX = 1000, BACKLOG = 4 * MEMBERS_MAX };
 
 #define PAUSE (20 * WEFT_MS) /* after each line that a member says */
 
 struct line {
     size_t size;
-    char text[sizeof "guest 4294967295: " + TEXT_MAX];
+    char text[sizeof "guest 4294967295: " + CHAT_TEXT_MAX];
 };
 
 struct member {
@@ -135,6 +135,14 @@ static int take_part(struct member *member)
     return WEFT_WS_NORMAL;
 }
 
+/* Only a client that asks gets this first message. All other messages are lines of the chat. */
+static void greet(const struct member *member)
+{
+    char text[sizeof "You are guest 4294967295."];
+    int size = snprintf(text, sizeof text, "You are guest %u.", member->number);
+    weft_ws_send(member->ws, WEFT_WS_TEXT, text, size);
+}
+
 int join_chat(weft_http_request *request, void *arg)
 {
     (void)arg;
@@ -142,7 +150,9 @@ int join_chat(weft_http_request *request, void *arg)
     struct member member = {.fiber = weft_self()};
     if (!take_seat(&member))
         return weft_http_text(request, 503, "The room is full.\n");
-    member.ws = weft_ws_accept(request, &(struct weft_ws_options){.max_message = TEXT_MAX});
+    member.ws = weft_ws_accept(request, &(struct weft_ws_options){.max_message = CHAT_TEXT_MAX});
+    if (member.ws && weft_http_query(request, "greet"))
+        greet(&member);
     weft_fiber *deliverer = member.ws ? weft_spawn(deliver, &member) : NULL;
     int code = deliverer ? take_part(&member) : WEFT_WS_INTERNAL_ERROR;
     leave_seat(&member);

@@ -31,6 +31,7 @@ struct settings {
     enum front_page front_page;
     struct limits limits;
     struct timeouts timeouts;
+    const char *site; /* a folder, or "" */
     WEFT_ITEMS(struct file_root) files;
     WEFT_ITEMS(struct gateway) proxy;
     struct weft_log_settings log;
@@ -59,9 +60,17 @@ struct command {
 struct command read_flags(weft_config *config, int argc, char **argv);
 
 /* routes.c */
-void add_demo_routes(weft_http_router *router, const struct settings *settings);
+void add_demo_routes(weft_http_router *router, const struct settings *settings,
+                     struct httpd *httpd);
+
+/* folders.c */
+int add_folders(weft_http_router *router, struct settings *settings); /* may refuse the settings */
+void print_places(void *httpd, const weft_address *address); /* where files and status are served */
+bool folder_has(const char *folder, const char *name);
+int prefix_length(const char *prefix); /* without a slash at its end */
 
 /* front_page.c and chat.c */
+#define CHAT_TEXT_MAX 1000 /* bytes in one message */
 weft_http_handler front_page, echo_messages, join_chat;
 
 /* gateway.c. Refuses the settings if it fails. */

@@ -46,8 +46,13 @@ static void run(void *arg)
 {
     struct httpd *httpd = arg;
     const struct settings *settings = weft_config_acquire(httpd->config);
-    struct service service = {
-        settings->listen.items, settings->listen.count, "http", listen_at, reload, httpd};
+    struct service service = {settings->listen.items,
+                              settings->listen.count,
+                              "http",
+                              listen_at,
+                              reload,
+                              httpd,
+                              print_places};
     httpd->exit_status = start(httpd, settings) < 0 || service_run(&service) < 0;
     weft_config_release(settings);
     shut_down(httpd);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <weft/websocket.h>
 
 enum { SLEEP_MAX_MS = 60000, STREAM_MAX_LINES = 1000000 };
 
@@ -34,12 +35,26 @@ static int echo(weft_http_request *request, void *arg)
     return body ? weft_http_respond(request, 200, "application/octet-stream", body, size) : -1;
 }
 
+/* For the front page: the sleep begins with the client's first message, and ends with ours. */
+static int sleep_on_websocket(weft_http_request *request, long ms)
+{
+    weft_ws *ws = weft_ws_accept(request, &(struct weft_ws_options){.max_message = 64});
+    struct weft_ws_message message;
+    if (ws && weft_ws_receive(ws, &message) > 0 && usleep(ms * 1000) == 0 &&
+        weft_ws_send(ws, WEFT_WS_TEXT, "slept", 5) == 0)
+        weft_ws_close(ws, WEFT_WS_NORMAL, NULL);
+    weft_ws_destroy(ws);
+    return 0;
+}
+
 static int sleep_a_while(weft_http_request *request, void *arg)
 {
     (void)arg;
     long ms = query_number(request, "ms", SLEEP_MAX_MS);
     if (ms < 0)
         return 0;
+    if (weft_http_header(request, "Sec-WebSocket-Key"))
+        return sleep_on_websocket(request, ms);
     if (usleep(ms * 1000) < 0) /* libc's own call, which stage 4 makes park the fiber */
         return -1;
     return weft_http_text(request, 200, "slept %ld ms\n", ms);
@@ -61,20 +76,27 @@ static int stream_lines(weft_http_request *request, void *arg)
 static bool wants_front_page(const struct settings *settings)
 {
     if (settings->front_page == FRONT_PAGE_AUTO)
-        return settings->files.count == 0 && settings->proxy.count == 0;
+        return !*settings->site && settings->files.count == 0 && settings->proxy.count == 0;
     return settings->front_page == FRONT_PAGE_ON;
 }
 
-void add_demo_routes(weft_http_router *router, const struct settings *settings)
+void add_demo_routes(weft_http_router *router, const struct settings *settings, struct httpd *httpd)
 {
+    static const struct {
+        const char *pattern;
+        weft_http_handler *handler;
+    } routes[] = {
+        {"GET /hello", hello},         {"POST /echo", echo},          {"PUT /echo", echo},
+        {"GET /sleep", sleep_a_while}, {"GET /stream", stream_lines}, {"GET /ws", echo_messages},
+    };
     if (wants_front_page(settings)) {
-        weft_http_route(router, "GET /", front_page, NULL);
+        weft_http_route(router, "GET /", front_page, httpd);
         weft_http_route(router, "GET /chat", join_chat, NULL);
     }
-    weft_http_route(router, "GET /ws", echo_messages, NULL);
-    weft_http_route(router, "GET /hello", hello, NULL);
-    weft_http_route(router, "POST /echo", echo, NULL);
-    weft_http_route(router, "PUT /echo", echo, NULL);
-    weft_http_route(router, "GET /sleep", sleep_a_while, NULL);
-    weft_http_route(router, "GET /stream", stream_lines, NULL);
+    for (size_t i = 0; i < sizeof routes / sizeof *routes; i++) {
+        /* A route must not hide a site's own file or folder. */
+        const char *name = strchr(routes[i].pattern, '/') + 1;
+        if (!*settings->site || !folder_has(settings->site, name))
+            weft_http_route(router, routes[i].pattern, routes[i].handler, NULL);
+    }
 }

@@ -1,9 +1,6 @@
 /* The settings of weft-httpd, and how a load turns them into a router. */
 #include "httpd.h"
 
-#include <errno.h>
-#include <string.h>
-
 WEFT_LOGGER(logger, "httpd");
 
 static const struct weft_setting limits_table[] = {
@@ -50,9 +47,11 @@ static const struct weft_setting table[] = {
     WEFT_SETTING(struct settings, status, WEFT_CONFIG_BOOL, .restart = true,
                  .about = "Serve /_/status, /_/config and /_/metrics, to every client."),
     WEFT_SETTING(struct settings, front_page, WEFT_CONFIG_CHOICE, .choices = front_page_choices,
-                 .about = "The page at / and its chat; auto: unless there are files or a proxy."),
+                 .about = "The page at / and its chat; auto: unless site, files or proxy is set."),
     WEFT_SETTING(struct settings, limits, WEFT_CONFIG_GROUP, .members = limits_table),
     WEFT_SETTING(struct settings, timeouts, WEFT_CONFIG_GROUP, .members = timeouts_table),
+    WEFT_SETTING(struct settings, site, WEFT_CONFIG_STRING,
+                 .about = "A folder to serve at /, without its dot-files other than .well-known."),
     WEFT_SETTING_MAP(struct settings, files, WEFT_CONFIG_STRING,
                      .about = "Static files: a path prefix, and the folder to serve under it."),
     WEFT_SETTING_MAP(struct settings, proxy, WEFT_CONFIG_STRING,
@@ -76,37 +75,19 @@ struct weft_http_options server_options(const struct settings *settings)
     };
 }
 
-static const char *route_problem(void)
-{
-    if (errno == EINVAL)
-        return "a prefix is a path such as /static";
-    return errno == EEXIST ? "that prefix is taken" : strerror(errno);
-}
-
-static int add_files(weft_http_router *router, struct settings *settings)
-{
-    for (size_t i = 0; i < settings->files.count; i++) {
-        const struct file_root *root = &settings->files.items[i];
-        if (weft_http_route_files(router, root->prefix, root->folder) < 0)
-            return weft_config_refuse(settings, &root->folder, "cannot serve %s at %s: %s",
-                                      root->folder, root->prefix, route_problem());
-    }
-    return 0;
-}
-
 static int prepare(void *next, const void *old, void *arg)
 {
     (void)old;
     struct settings *settings = next;
     struct httpd *httpd = arg;
     weft_http_router *router = weft_http_router_create();
-    add_demo_routes(router, settings);
+    add_demo_routes(router, settings, httpd);
     if (settings->status)
         add_status_routes(router, httpd);
 
     int result = weft_http_router_error(router)
                      ? weft_config_refuse(next, NULL, "%s", weft_http_router_error(router))
-                     : add_files(router, settings);
+                     : add_folders(router, settings);
     if (result < 0 || add_gateways(router, settings) < 0) {
         weft_http_router_destroy(router);
         return -1;

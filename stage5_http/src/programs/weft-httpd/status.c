@@ -12,17 +12,29 @@
 enum { SAMPLES = 120, PLOT_HEIGHT = 40 };
 enum series { REQUEST_RATE, CONNECTIONS, FIBERS, READY_FIBERS, SERIES_COUNT };
 
-static const char *const titles[SERIES_COUNT] = {"Requests a second", "Open connections", "Fibers",
-                                                 "Fibers in run queues"};
+static const struct {
+    const char *title, *meaning;
+} plots[SERIES_COUNT] = {
+    [REQUEST_RATE] = {"Requests a second",
+                      "The average over 2 s. This page adds 0.5, because it reloads itself."},
+    [CONNECTIONS] = {"Open connections", "Clients that are connected, busy or not."},
+    [FIBERS] = {"Fibers",
+                "Functions under way, each with its own stack. The server needs a few for itself."},
+    [READY_FIBERS] = {"Fibers in run queues",
+                      "Ready to run, and waiting for a thread. Many of them mean overload."},
+};
 
 struct history {
-    uint64_t values[SERIES_COUNT][SAMPLES]; /* the newest last */
+    double values[SERIES_COUNT][SAMPLES]; /* the newest last */
 };
 
 struct status {
     weft_timer *timer;
-    weft_time started, sampled_at;
-    uint64_t requests; /* at the last sample */
+    weft_time started;
+    struct count {
+        weft_time at;
+        uint64_t requests;
+    } older, newer;    /* at the last two samples */
     weft_mutex *mutex; /* guards `history` */
     struct history history;
 };
@@ -35,20 +47,21 @@ static void take_sample(void *arg)
     struct weft_stats fibers;
     weft_snapshot(&fibers, NULL, 0);
 
-    weft_time now = weft_now();
-    uint64_t latest[SERIES_COUNT] = {
-        [REQUEST_RATE] =
-            (server.requests - status->requests) * WEFT_SECOND / (now - status->sampled_at + 1),
-        [CONNECTIONS] = server.connections.open,
-        [FIBERS] = fibers.fibers,
-        [READY_FIBERS] = fibers.ready,
+    /* Over a single second, a client that also keeps a one-second rhythm could show as 0, 2, 0. */
+    struct count now = {weft_now(), server.requests};
+    double seconds = (double)(now.at - status->older.at) / WEFT_SECOND;
+    double latest[SERIES_COUNT] = {
+        [REQUEST_RATE] = (double)(now.requests - status->older.requests) / seconds,
+        [CONNECTIONS] = (double)server.connections.open,
+        [FIBERS] = (double)fibers.fibers,
+        [READY_FIBERS] = (double)fibers.ready,
     };
-    status->requests = server.requests;
-    status->sampled_at = now;
+    status->older = status->newer;
+    status->newer = now;
 
     weft_mutex_lock(status->mutex);
     for (int series = 0; series < SERIES_COUNT; series++) {
-        uint64_t *values = status->history.values[series];
+        double *values = status->history.values[series];
         memmove(values, values + 1, (SAMPLES - 1) * sizeof *values);
         values[SAMPLES - 1] = latest[series];
     }
@@ -60,7 +73,7 @@ int status_start(struct httpd *httpd)
     struct status *status = httpd->status = calloc(1, sizeof *status);
     if (!status)
         return -1;
-    status->started = status->sampled_at = weft_now();
+    status->started = status->older.at = status->newer.at = weft_now();
     status->mutex = weft_mutex_create();
     status->timer = weft_timer_create(take_sample, httpd);
     return status->mutex && status->timer ? weft_timer_set(status->timer, WEFT_SECOND, WEFT_SECOND)
@@ -76,20 +89,27 @@ void status_stop(struct httpd *httpd)
     free(httpd->status);
 }
 
-static void write_plot(weft_http_request *request, const char *title, const uint64_t *values)
+/* One decimal for a small number that needs it. */
+static int decimals(double value)
 {
-    uint64_t peak = 0;
+    return value < 100 && (int)(value * 10 + 0.5) % 10 != 0;
+}
+
+static void write_plot(weft_http_request *request, enum series series, const double *values)
+{
+    double latest = values[SAMPLES - 1], peak = 0;
     for (int i = 0; i < SAMPLES; i++)
         peak = values[i] > peak ? values[i] : peak;
     weft_http_printf(request,
-                     "<figure><figcaption>%s<br><b>%" PRIu64 "</b> <small>peak %" PRIu64
-                     "</small></figcaption><svg viewBox=\"0 -1 %d %d\" role=\"img\" "
+                     "<figure><figcaption>%s<br><b>%.*f</b> <small>peak %.*f</small></figcaption>"
+                     "<svg viewBox=\"0 -1 %d %d\" role=\"img\" "
                      "aria-label=\"%s, the last two minutes\"><polyline points=\"",
-                     title, values[SAMPLES - 1], peak, SAMPLES, PLOT_HEIGHT + 2, title);
+                     plots[series].title, decimals(latest), latest, decimals(peak), peak, SAMPLES,
+                     PLOT_HEIGHT + 2, plots[series].title);
     for (int i = 0; i < SAMPLES; i++)
         weft_http_printf(request, "%d,%.1f ", i,
-                         PLOT_HEIGHT * (1 - (peak ? (double)values[i] / (double)peak : 0)));
-    weft_http_printf(request, "\"/></svg></figure>\n");
+                         PLOT_HEIGHT * (1 - (peak > 0 ? values[i] / peak : 0)));
+    weft_http_printf(request, "\"/></svg><p>%s</figure>\n", plots[series].meaning);
 }
 
 static void write_workers(weft_http_request *request)
@@ -97,13 +117,18 @@ static void write_workers(weft_http_request *request)
     struct weft_stats stats;
     struct weft_worker_stats workers[WEFT_WORKERS_MAX];
     weft_snapshot(&stats, workers, WEFT_WORKERS_MAX);
-    weft_http_printf(request, "<h2>Workers</h2><table><tr><th>Worker<th>State<th>Queued fibers"
-                              "<th>Stealable<th>Parked fibers\n");
+    weft_http_printf(request, "<h2>Workers</h2><table><tr><th>Worker<th>State<th>Queued"
+                              "<th>Stealable<th>Parked\n");
     for (int i = 0; i < stats.workers; i++)
         weft_http_printf(request, "<tr><td>%d<td>%s<td>%zu<td>%zu<td>%zu\n", i,
                          workers[i].asleep ? "asleep" : "running", workers[i].queued,
                          workers[i].stealable, workers[i].parked);
-    weft_http_printf(request, "</table>\n");
+    weft_http_printf(
+        request,
+        "</table><p>A <dfn>worker</dfn> is a thread that runs fibers. It is <dfn>asleep</dfn> "
+        "when it has none to run. A <dfn>queued</dfn> fiber is ready, and waits for its turn. It "
+        "is <dfn>stealable</dfn> if another worker may take it. A <dfn>parked</dfn> fiber waits "
+        "for input, a timer or a lock, and uses no CPU.\n");
 }
 
 static void write_totals(weft_http_request *request, struct weft_http_stats stats)
@@ -112,19 +137,26 @@ static void write_totals(weft_http_request *request, struct weft_http_stats stat
         request,
         "<h2>Connections</h2><table><tr><th>Accepted<th>Open<th>Idle<th>Idle, with no "
         "fiber<tr><td>%" PRIu64 "<td>%" PRIu64 "<td>%" PRIu64 "<td>%" PRIu64
-        "</table>\n<h2>Responses</h2><table><tr><th>1xx<th>2xx<th>3xx<th>4xx<th>5xx<tr>",
+        "</table><p><dfn>Accepted</dfn> counts every connection since the start. An "
+        "<dfn>idle</dfn> one is open, and waits for its next request. After a short time it gives "
+        "back its fiber and buffers, and then costs very little memory.\n"
+        "<h2>Responses</h2><table><tr><th>1xx<th>2xx<th>3xx<th>4xx<th>5xx<tr>",
         stats.connections.accepted, stats.connections.open, stats.connections.idle,
         stats.connections.dozing);
     for (int hundreds = 1; hundreds <= 5; hundreds++)
         weft_http_printf(request, "<td>%" PRIu64, stats.responses[hundreds]);
-    weft_http_printf(request, "</table>\n");
+    weft_http_printf(
+        request,
+        "</table><p>By status code, since the start: 1xx is a switch to WebSocket, 2xx success, "
+        "3xx a redirect or an unchanged file, 4xx a mistake of the client, and 5xx a failure of "
+        "the server.\n");
 }
 
 static int serve_status(weft_http_request *request, void *arg)
 {
     static const char top[] =
         "<!doctype html><html lang=\"en\"><meta charset=\"utf-8\"><title>Weft status</title>\n"
-        "<meta name=\"viewport\" content=\"width=device-width\">\n"
+        "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
         "<meta http-equiv=\"refresh\" content=\"2\"><link rel=\"icon\" href=\"data:,\"><style>\n"
         ":root { color-scheme: light dark; font: 16px/1.4 system-ui, sans-serif }\n"
         "body { max-width: 60rem; margin: 2rem auto; padding: 0 1rem } h2 { font-size: 1.1rem }\n"
@@ -132,8 +164,10 @@ static int serve_status(weft_http_request *request, void *arg)
         "  grid-template-columns: repeat(auto-fit, minmax(12rem, 1fr)) }\n"
         "figure { margin: 0; padding: .75rem; border: 1px solid #8886; border-radius: .5rem }\n"
         "b { font-size: 1.6rem } polyline { fill: none; stroke: #3b82c4 }\n"
-        "table { border-collapse: collapse }\n"
-        "th, td { padding: .25rem 1rem; text-align: right; border-bottom: 1px solid #8886 }\n"
+        "figure p { margin: .5rem 0 0; font-size: .85rem } svg { display: block }\n"
+        "table { border-collapse: collapse; width: 100%; max-width: 36rem; font-size: .9rem }\n"
+        "th, td { padding: .25rem .3rem;\n"
+        "  text-align: right; border-bottom: 1px solid #8886 }\n"
         "</style><h1>Weft status</h1>\n";
     const struct httpd *httpd = arg;
     weft_mutex_lock(httpd->status->mutex);
@@ -148,7 +182,7 @@ static int serve_status(weft_http_request *request, void *arg)
                      "</p><main>\n",
                      top, (weft_now() - httpd->status->started) / WEFT_SECOND);
     for (int series = 0; series < SERIES_COUNT; series++)
-        write_plot(request, titles[series], history.values[series]);
+        write_plot(request, series, history.values[series]);
     weft_http_printf(request, "</main>\n");
     write_workers(request);
     write_totals(request, weft_http_server_stats(httpd->server));
