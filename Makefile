@@ -5,7 +5,7 @@
 
 ## MINI: MINI=1 builds, tests or grades the mini in place of the library, in build/mini
 ## STEP: grade this step of the mini alone, such as 2.3
-ifneq ($(MINI)$(STEP),)
+ifneq ($(MINI)$(STEP)$(filter compare,$(MAKECMDGOALS)),)
 OUT = $(BUILD)/mini
 include common/make/mini.mk common/make/optional/lab.mk
 else

@@ -11,7 +11,7 @@ copy_tools() {
     copy .clang-format .gitignore common/check common/tools/setup.sh \
         common/make/mini.mk common/make/options.mk common/make/stage.mk common/make/steps.mk
     for name in catch-up.sh grade.sh grader help.txt runtime.sh symbols.awk tasks.sh compare; do
-        [ ! -e "common/lab/$name" ] || copy "common/lab/$name"
+        copy "common/lab/$name"
     done
     [ ! -d common/races ] || copy $(find common/races -maxdepth 1 -type f)
     rm "$out/common/lab/grader/lab.sh"

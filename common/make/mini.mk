@@ -145,4 +145,4 @@ clean:
 help:
 	@cat common/lab/help.txt
 
--include common/lab/compare/compare.mk
+include common/lab/compare/compare.mk

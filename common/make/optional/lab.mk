@@ -20,6 +20,9 @@ check-labs: | $(AFTER_SETUP) ## prove the grader on the labs' starters, solution
 	@printf '%s\n' $(TESTED) | sort -r | \
 	    CC='$(CC)' CLANG='$(CLANG)' xargs -n 1 -P 3 common/lab/check.sh
 
+# The Makefile hands this target to mini.mk.
+compare: ## put the mini's server under load beside others, and draw the result
+
 ## FIRST_SEED: the first seed that the grader gives the interleaver (1)
 autograder: ## pack the Gradescope autograder of STAGE's lab, or with MINI=1 of its steps
 	@common/lab/autograder.sh $(if $(MINI),steps,lab) '$(STAGE)' '$(BUILD)'
