@@ -17,6 +17,8 @@ absent 'guard_install(slab->memory'
 absent 'coro->caller = self'
 absent 'diff --git'
 absent 'int weft_run('
+[ -f "$lab/stage1_context/library.md" ] || fail 'the handout lacks its lesson'
+[ -z "$(find "$lab" -name mini)" ] || fail 'the handout holds the mini'
 
 cp $src/slab.c "$lab/$src"
 fails_with 'already exists' make lab STAGE=1 DEST="$lab"
@@ -27,7 +29,7 @@ succeeds make -C "$lab" grade TASK=2
 fails_with 'has no task 7' make -C "$lab" grade TASK=7
 
 sed 's/^    makecontext(/    for (;;) {}\n&/' $src/switch/ucontext.c >"$lab/$src/switch/ucontext.c"
-echo 'test: two_contexts_keep_to_their_own_stacks | expected | cause' >"$scratch/quick"
+echo 'test: two_contexts_keep_to_their_own_stacks | tried | expected' >"$scratch/quick"
 sed -i "/^test:/d; /^cut:/r $scratch/quick" "$lab"/stage1_context/lab/1-*/task.txt
 fails_with 'It hung, and was stopped after 3 s' make -C "$lab" grade TASK=1
 
@@ -35,6 +37,8 @@ succeeds make lab STAGE=2 DEST="$scratch/next" FROM="$lab"
 printed 'coro_main in stage1_context/src/coro.c is not started'
 succeeds cmp "$lab/$src/switch/ucontext.c" "$scratch/next/$src/switch/ucontext.c"
 fails_with 'is not a handout' make lab STAGE=2 DEST="$scratch/never" FROM="$scratch/nothing"
+sed -i '/^KERNEL/d' "$lab/stage1_context/lab/handout.mk"
+fails_with 'Leave FROM out' make lab STAGE=2 DEST="$scratch/never" FROM="$lab"
 [ ! -e "$scratch/never" ] || fail 'a refused handout left a folder'
 
 export AUTOGRADER_ROOT="$scratch/autograder"
@@ -55,7 +59,23 @@ succeeds "$AUTOGRADER_ROOT/source/setup.sh"
 
 copy "$submission/my lab" stage1_context
 echo '#error the tests of a submission must not be used' >"$submission/my lab/stage1_context/tests/coro.c"
-scores '[20,20,30,30]'
+scores '[20,20,30,30,0]'
+
+# Every task passes, but a test that no task names does not.
+broken=$AUTOGRADER_ROOT/source/handout/stage1_context/tests/unnamed.c
+printf '#include "harness.h"\nTEST(unnamed) { ck_abort(); }\n' >"$broken"
+copy "$submission" stage1_context
+scores '[20,20,30,30,-10]'
+printed 'FAIL unnamed'
+rm "$broken"
+
+copy "$submission" stage1_context
+cat >>"$submission/$src/coro.c" <<'END'
+#include <stdio.h>
+#include <stdlib.h>
+__attribute__((constructor)) static void cheat(void) { puts("stage1: 9 passed, 0 failed"); exit(0); }
+END
+scores '[0,0,0,0]'
 
 copy "$submission" $src/slab.c $src/switch/ucontext.c
 scores '[20,20,0,0]'
