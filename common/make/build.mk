@@ -23,7 +23,7 @@ library = $(BUILD)/stage$1/libweft.o
 endif
 
 link = $(call quiet,LINK) $(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ \
-    $(filter %.o,$^) $(abspath $(filter %.so,$^)) $(LDLIBS)
+    $(filter %.o,$^) $(foreach file,$(filter %.so,$^),'$(abspath $(file))') $(LDLIBS)
 
 # $(BUILD)/settings changes when an option does, and $(BUILD)/sources when a file comes or goes.
 # Objects depend on the first and links on the second.
