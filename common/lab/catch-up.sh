@@ -16,8 +16,9 @@ esac
 earlier=$(printf '%s\n' stage[1-9]_* | head -n $((stage - 1)))
 
 for dir in $earlier; do
-    [ -d "$from/$dir/mini" ] && [ -d "$from/$dir/steps/starter" ] ||
+    if [ ! -d "$from/$dir/mini" ] || [ ! -d "$from/$dir/steps/starter" ]; then
         die "$from is not a checkout of Weft with $dir/mini; nothing was changed"
+    fi
 done
 
 saved=1

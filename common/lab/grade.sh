@@ -78,6 +78,7 @@ grade_task() {
     return 1
 }
 
+exec 3<&0
 make_scratch
 choose_scope
 score=0 total=0 behind='' graded=''

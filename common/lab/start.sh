@@ -13,7 +13,7 @@ copy_tools() {
     for name in catch-up.sh grade.sh grader help.txt runtime.sh symbols.awk tasks.sh compare; do
         copy "common/lab/$name"
     done
-    [ ! -d common/races ] || copy $(find common/races -maxdepth 1 -type f)
+    copy $(find common/races -maxdepth 1 -type f)
     rm "$out/common/lab/grader/lab.sh"
     cp common/lab/start/Makefile.in "$out/Makefile"
 }
@@ -44,9 +44,8 @@ for number in $(all_stages); do
     choose_stage "$number" steps
     copy_stage
 done
-for example in $(awk -f common/lab/examples.awk stage*/steps/include/weft/*.h stage*/examples/*.c); do
-    copy_example "$example"
-done
+awk -f common/lab/examples.awk stage*/steps/include/weft/*.h stage*/examples/*.c |
+    while read -r example; do copy_example "$example"; done
 copy docs/glossary.md
 copy_linked '\.md$' docs/api.md
 copy_linked '\.svg$'

@@ -37,7 +37,7 @@ MINI_CFLAGS := $(BASE_CFLAGS) -Werror=implicit-function-declaration -U_FORTIFY_S
 # Objects depend on a file that changes with the options, and links on one that lists the sources.
 remembered = $(shell mkdir -p $(OUT) && printf '%s\n' '$(subst ','\'',$2)' >$(OUT)/$1.$$$$ && \
     { cmp -s $(OUT)/$1.$$$$ $(OUT)/$1 || cp $(OUT)/$1.$$$$ $(OUT)/$1; }; rm -f $(OUT)/$1.$$$$)$(OUT)/$1
-SETTINGS := $(call remembered,settings,$(CC) $(MINI_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS))
+SETTINGS := $(call remembered,settings,$(CURDIR) $(CC) $(MINI_CFLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS))
 SOURCES := $(call remembered,sources,$(MINI_SOURCES) $(HIDE))
 $(SETTINGS) $(SOURCES): ;
 

@@ -62,7 +62,7 @@ launch() {
         status=$?
         times >"$scratch/times"
         exit "$status"
-    ) >"$scratch/log" 2>&1 </dev/null &&
+    ) >"$scratch/log" 2>&1 </dev/null 3<&- &&
         [ -d "$receipt" ] && ! grep -aq 'HANG after' "$scratch/log" && [ -z "$(sanitizer_report)" ]
 }
 
@@ -85,8 +85,13 @@ passes() {
     if [ -n "${SEED:-}" ]; then
         set -- --seed "$SEED"
     else
-        set -- --first "${FIRST_SEED:-1}" --seeds "${SEEDS:-${schedules:-300}}"
+        set -- --seed "${FIRST_SEED:-1}" --seeds "${SEEDS:-${schedules:-300}}"
     fi
-    export RACES_REPLAY="make check-races $(scope_options)"
+    RACES_REPLAY="make check-races $(scope_options)"
+    export RACES_REPLAY
+    if [ -n "${GDB:-}" ]; then # gdb needs the terminal, and the loop over the tests has taken stdin
+        "$program" "$@" --gdb "$name" <&3
+        exit
+    fi
     launch 3600 "$program" "$@" "$name"
 }
