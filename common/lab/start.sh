@@ -13,7 +13,7 @@ copy_tools() {
     for name in catch-up.sh grade.sh grader help.txt runtime.sh symbols.awk tasks.sh compare; do
         copy "common/lab/$name"
     done
-    copy $(find common/races -maxdepth 1 -type f)
+    copy common/races/*.[ch] common/races/races.mk
     rm "$out/common/lab/grader/lab.sh"
     cp common/lab/start/Makefile.in "$out/Makefile"
 }

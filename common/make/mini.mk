@@ -8,7 +8,7 @@
 
 include common/make/options.mk
 include common/make/steps.mk
--include common/races/races.mk
+include common/races/races.mk
 
 # A file whose name holds the name of another CPU is left out.
 OTHER_CPUS := $(filter-out $(ARCH),x86_64 aarch64)
@@ -98,7 +98,7 @@ define goal_rules
 $(patsubst %,$(OUT)/obj/%.o,$(call step_sources,$1)): | $(AFTER_SETUP)
 
 $(OUT)/races/stage$1/races: $(OUT)/races/stage$1/runtime.o $(RACES_LIB) \
-    $(patsubst %,$(OUT)/races/obj/%.o,$(RACES_HARNESS) $(call step_races,$1))
+    $(patsubst %,$(OUT)/races/obj/%.o,$(RACES_HARNESS) $(call step_helpers,$1) $(call step_races,$1))
 	$$(call quiet,LINK) $$(link)
 
 .PHONY: stage$1

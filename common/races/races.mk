@@ -16,7 +16,7 @@ RACES_CFLAGS := -O1 -gdwarf-4 -fsanitize=thread -U_FORTIFY_SOURCE -ffunction-sec
 
 # Without PIE, the program's variables have the same addresses in every run. Unused functions are
 # dropped, so a file of helpers may mention parts of the harness that are missing here.
-RACES_LDFLAGS := -no-pie -pthread $(abspath $(RACES_LIB)) -Wl,-z,now,--gc-sections \
+RACES_LDFLAGS := -no-pie -pthread '$(abspath $(RACES_LIB))' -Wl,-z,now,--gc-sections \
     -Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset
 
 # -fno-builtin keeps the compiler from turning our malloc and memset into a call of our calloc.

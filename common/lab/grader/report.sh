@@ -1,9 +1,9 @@
 # shellcheck shell=sh disable=SC2154,SC2034 # the files of the grader share their variables
 # Says what was tried, expected and seen. It names a cause only when a tool has found one.
 
-# say LABEL TEXT: prints nothing if there is no text.
+# say LABEL TEXT [WIDTH]: prints nothing if there is no text.
 say() {
-    [ -z "$2" ] || printf '%s\n' "$2" | fold -s -w 84 |
+    [ -z "$2" ] || printf '%s\n' "$2" | fold -s -w "${3:-84}" |
         awk -v label="$1" '{ sub(/ +$/, ""); printf "     %-11s%s\n", (NR == 1 ? label : ""), $0 }'
 }
 
@@ -84,7 +84,7 @@ explain_test() {
         catch_faults=0
     fi
     explain_sanitizer_report
-    say Again: "$(rerun_command)"
+    say Again: "$(rerun_command)" 1000
 }
 
 # The interleaver writes its own report, which ends with the command that replays the schedule.

@@ -83,9 +83,9 @@ passes() {
         return
     fi
     if [ -n "${SEED:-}" ]; then
-        set -- --seed "$SEED"
+        set -- --seed "$SEED" ${DOT:+--dot "$DOT"}
     else
-        set -- --seed "${FIRST_SEED:-1}" --seeds "${SEEDS:-${schedules:-300}}"
+        set -- --first "${FIRST_SEED:-1}" --seeds "${SEEDS:-${schedules:-300}}"
     fi
     RACES_REPLAY="make check-races $(scope_options)"
     export RACES_REPLAY
