@@ -9,6 +9,7 @@
 #include <err.h>
 #include <netinet/in.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,7 @@
 #include <unistd.h>
 
 enum { BUSY_CONNECTIONS = 64, HELD_MAX = 20000, WAIT_SECONDS = 5, HOLD_SECONDS_MAX = 30 };
+enum { KERNEL_STACK_KIB = 16 }; /* on x86-64 and AArch64 */
 static const double WARM_SECONDS = 0.1, BUSY_SECONDS = 0.5;
 
 static const char request[] = "GET /hello HTTP/1.1\r\nHost: localhost\r\n\r\n";
@@ -104,16 +106,19 @@ static void measure_cpu(pid_t pid)
     printf("%.3f\n", (seconds_on(clock) - before) * 1e6 / (double)count);
 }
 
-/* Resident memory and page tables, in KiB. */
+/* Resident memory, page tables and the stack that the kernel keeps for each thread, in KiB. */
 static long memory_of(pid_t pid)
 {
     char path[64], line[256];
     snprintf(path, sizeof path, "/proc/%d/status", pid);
     FILE *status = fopen(path, "re");
     long total = 0;
-    while (status && fgets(line, sizeof line, status))
+    while (status && fgets(line, sizeof line, status)) {
         if (strncmp(line, "VmRSS:", 6) == 0 || strncmp(line, "VmPTE:", 6) == 0)
             total += strtol(line + 6, NULL, 10);
+        if (strncmp(line, "Threads:", 8) == 0)
+            total += strtol(line + 8, NULL, 10) * KERNEL_STACK_KIB;
+    }
     if (status)
         fclose(status);
     if (total == 0)
