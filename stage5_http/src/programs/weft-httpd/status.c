@@ -165,9 +165,10 @@ static int serve_status(weft_http_request *request, void *arg)
         "figure { margin: 0; padding: .75rem; border: 1px solid #8886; border-radius: .5rem }\n"
         "b { font-size: 1.6rem } polyline { fill: none; stroke: #3b82c4 }\n"
         "figure p { margin: .5rem 0 0; font-size: .85rem } svg { display: block }\n"
-        "table { border-collapse: collapse; width: 100%; max-width: 36rem; font-size: .9rem }\n"
-        "th, td { padding: .25rem .3rem;\n"
+        "table { border-collapse: collapse; display: block; overflow-x: auto }\n"
+        "th, td { padding: .25rem 1rem;\n"
         "  text-align: right; border-bottom: 1px solid #8886 }\n"
+        "@media (max-width: 36rem) { th, td { padding: .25rem .2rem; font-size: .75rem } }\n"
         "</style><h1>Weft status</h1>\n";
     const struct httpd *httpd = arg;
     weft_mutex_lock(httpd->status->mutex);
