@@ -19,7 +19,7 @@ function panel(title, unit, column, y,    i, most, width, note) {
     return y + 2 * ROW
 }
 
-BEGIN { FS = "|"; ROW = 24; LABEL = 210; BAR = 320 }
+BEGIN { FS = "|"; ROW = 24; LABEL = 250; BAR = 320 }
 
 {
     name[NR] = $1
@@ -28,7 +28,7 @@ BEGIN { FS = "|"; ROW = 24; LABEL = 210; BAR = 320 }
 }
 
 END {
-    printf "<svg xmlns='http://www.w3.org/2000/svg' width='700' height='%d' ", (2 * NR + 4) * ROW
+    printf "<svg xmlns='http://www.w3.org/2000/svg' width='760' height='%d' ", (2 * NR + 4) * ROW
     print "font-family='Helvetica, Arial, sans-serif' font-size='14'>"
     print "<rect width='100%' height='100%' fill='white'/>"
     y = panel("CPU time for a request (less is better)", "&#181;s", 2, 28)
