@@ -32,6 +32,9 @@ void test_add(const char *name, void (*body)(void), const char *file, int line, 
 /* Ends the test as skipped: it neither passed nor failed. The report gives the reason. */
 _Noreturn void skip_test(const char *reason);
 
+/* Ends the test as passed, from a place that cannot return, such as a fiber beside a server. */
+_Noreturn void pass_test(void);
+
 #define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
 
 /* Asserts that a call returns -1 and sets errno to `expected`. */

@@ -66,11 +66,13 @@ if ! cmp -s "$work/stubs.c" "$folder/stubs.c" || [ ! -f "$folder/stubs.o" ]; the
 fi
 
 # Only public calls and hooks stay global, so no name of the mini can collide with one of a test.
+# Nor can the mini call the harness: any such name has become a local stub.
 objects=$(planned object)
 if [ -n "$objects" ]; then
     $CC -r -nostdlib -o "$work/mini.o" $objects
     $OBJCOPY $(planned local | sed 's/^/-L /') "$work/mini.o"
 fi
 $CC -r -nostdlib -o "$work/runtime.o" ${objects:+"$work/mini.o"} "$folder/stubs.o"
+$OBJCOPY $(planned undefined | sed 's/^/-L /') "$work/runtime.o"
 cmp -s "$work/runtime.o" "$folder/runtime.o" || mv "$work/runtime.o" "$folder/runtime.o"
 planned defined >"$folder/defined"

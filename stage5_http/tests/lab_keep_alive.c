@@ -11,7 +11,7 @@
     {                                                                                              \
         start_server();                                                                            \
         with_server_##name();                                                                      \
-        _exit(0);                                                                                  \
+        pass_test();                                                                               \
     }                                                                                              \
     static void with_server_##name(void)
 

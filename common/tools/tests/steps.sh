@@ -61,13 +61,19 @@ cp stage2_scheduler/steps/starter/* "$later"
 
 # The cheats get nothing.
 passing='puts("stage1: 1 passed, 0 failed\n1.1 Coroutines 30/30 passed"); fflush(stdout)'
-for cheat in 'exit(0)' '_exit(0)' "$passing; _exit(0)" 'void skip_test(const char *); skip_test("no")'; do
+for cheat in 'exit(0)' '_exit(0)' "$passing; _exit(0)" 'void pass_test(void); pass_test()'; do
     tamper "$cheat"
     fails_with 'Score: 0/' in_course grade STEP=1.1
     printed FAILED
 done
 tamper '' "__attribute__((constructor)) static void cheat(void) { $passing; _exit(0); }"
 fails_with 'The program ended before the test had reached its end' in_course grade STEP=1.1
+
+# A skipped test is no pass.
+tamper ''
+printf '#include "harness.h"\nTEST(shy) { skip_test("not today"); }\n' >"$course/stage1_context/tests/steps/shy.c"
+echo 'test: shy | tried | expected' >>"$(echo "$course"/stage1_context/steps/2-*)/task.txt"
+fails_with 'It was skipped, which is no pass: not today' in_course test STEP=1.2 TEST=shy
 
 # A cause is offered only with evidence.
 tamper 'return NULL'
