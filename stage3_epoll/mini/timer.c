@@ -69,10 +69,10 @@ int backend_suspend(weft_fiber *self)
     if (timer.when != NO_DEADLINE)
         sift(heap, &timer, ++heap->count);
     weft_coro_yield();
-    bool fired = timer.when != NO_DEADLINE && !timer.position;
-    if (timer.position)
-        heap_remove(heap, &timer);
-    return fired ? ETIMEDOUT : 0;
+    if (!timer.position)
+        return timer.when == NO_DEADLINE ? 0 : ETIMEDOUT;
+    heap_remove(heap, &timer);
+    return 0;
 }
 
 weft_time weft_now(void)

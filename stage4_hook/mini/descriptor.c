@@ -17,7 +17,9 @@
 #define REAL(name)                                                                                 \
     ({                                                                                             \
         static void *_Atomic found;                                                                \
-        (typeof(&name))(found ? found : (found = dlsym(RTLD_NEXT, #name)));                        \
+        if (!found)                                                                                \
+            found = dlsym(RTLD_NEXT, #name);                                                       \
+        (typeof(&name))found;                                                                      \
     })
 
 /* Whether a call on this descriptor is one that could block a worker. */
@@ -98,12 +100,10 @@ static int wait_for_any(const struct pollfd *fds, nfds_t count)
     if (all < 0)
         return result_of(ENOMEM);
     for (nfds_t i = 0; i < count; i++) {
-        struct epoll_event event = {.events = fds[i].events};
-        if (epoll_ctl(all, EPOLL_CTL_ADD, fds[i].fd, &event) == 0 || errno != EEXIST)
-            continue;
-        for (nfds_t j = 0; j < i; j++) /* it is listed again: watch for what any entry asks */
+        struct epoll_event event = {0};
+        for (nfds_t j = 0; j < count; j++) /* a descriptor may be listed twice, but added once */
             event.events |= fds[j].fd == fds[i].fd ? fds[j].events : 0;
-        epoll_ctl(all, EPOLL_CTL_MOD, fds[i].fd, &event);
+        epoll_ctl(all, EPOLL_CTL_ADD, fds[i].fd, &event);
     }
     int result = descriptor_wait(all);
     close(all);

@@ -52,7 +52,6 @@ static int read_body(weft_http_request *request, weft_time timeout)
     return body ? 0 : 500;
 }
 
-/* `a ?: b` is a, unless that is 0, and then it is b. */
 static enum weft_tcp_next serve(weft_tcp_connection *connection, weft_stream *stream, void *arg)
 {
     (void)connection;

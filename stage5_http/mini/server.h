@@ -9,8 +9,8 @@ enum { REQUEST_LINE_MAX = 8192, FIELD_BYTES_MAX = 32768, FIELDS_MAX = 100, BODY_
 
 struct weft_stream {
     weft_io io;
-    weft_time send_timeout;
-    size_t start, end; /* the bytes of `input` that have arrived and were not yet taken */
+    weft_time send_timeout; /* 0 for none */
+    size_t start, end;      /* the bytes of `input` that have arrived and were not yet taken */
     char input[FIELD_BYTES_MAX + 8];
 };
 

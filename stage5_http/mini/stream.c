@@ -39,12 +39,13 @@ ssize_t weft_stream_read_line(weft_stream *stream, char *line, size_t size)
     return -1;
 }
 
-/* The timeout begins anew with each piece, so it ends only a peer that has all but stopped. */
+/* The timeout begins anew with each piece, so it ends only a peer that has almost stopped.
+ * (`a ?: b` is a, unless that is 0, and then it is b.) */
 int weft_stream_write(weft_stream *stream, const void *data, size_t size)
 {
     ssize_t sent = 0;
     for (size_t done = 0; done < size && sent >= 0; done += sent) {
-        weft_scope scope = weft_timeout(stream->send_timeout);
+        weft_scope scope = weft_timeout(stream->send_timeout ?: WEFT_FOREVER);
         sent = weft_write(stream->io, (const char *)data + done, MIN(size - done, 16384));
         weft_scope_end(scope);
     }

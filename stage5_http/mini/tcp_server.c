@@ -37,13 +37,11 @@ static void accept_connections(void *arg)
     for (;;) {
         weft_io io = weft_accept(server->listener, NULL, NULL);
         weft_tcp_connection *connection = io < 0 ? NULL : calloc(1, sizeof *connection);
-        weft_fiber *fiber = NULL;
         if (connection) {
             connection->server = server;
             connection->stream.io = io;
-            connection->stream.send_timeout = WEFT_FOREVER;
-            fiber = weft_spawn(serve_connection, connection);
         }
+        weft_fiber *fiber = connection ? weft_spawn(serve_connection, connection) : NULL;
         if (fiber) {
             weft_detach(fiber);
         } else { /* we are out of descriptors or memory: wait until other connections free some */
