@@ -21,9 +21,10 @@ static int read_line(weft_stream *stream, char *line, size_t limit, int if_too_l
     return 0;
 }
 
-static int read_head(weft_http_request *request, char *head)
+static int read_head(weft_http_request *request)
 {
-    int status = read_line(request->stream, head, REQUEST_LINE_MAX, 414);
+    char *head = request->head = malloc(REQUEST_LINE_MAX + FIELD_BYTES_MAX + 8);
+    int status = head ? read_line(request->stream, head, REQUEST_LINE_MAX, 414) : 500;
     if (status)
         return status;
     char *line = head + strlen(head) + 1, *end = line + FIELD_BYTES_MAX;
@@ -56,7 +57,6 @@ static enum weft_tcp_next serve(weft_tcp_connection *connection, weft_stream *st
 {
     (void)connection;
     const weft_http_server *server = arg;
-    char head[REQUEST_LINE_MAX + FIELD_BYTES_MAX + 8];
     stream->send_timeout = server->options.send_timeout ?: 30 * WEFT_SECOND;
     for (;;) {
         weft_scope scope = weft_timeout(server->options.idle_timeout ?: 60 * WEFT_SECOND);
@@ -67,7 +67,7 @@ static enum weft_tcp_next serve(weft_tcp_connection *connection, weft_stream *st
 
         weft_http_request request = {.stream = stream, .method = ""};
         scope = weft_timeout(server->options.header_timeout ?: 10 * WEFT_SECOND);
-        int status = read_head(&request, head);
+        int status = read_head(&request);
         weft_scope_end(scope);
         if (!status)
             status = read_body(&request, server->options.body_timeout ?: 30 * WEFT_SECOND);
@@ -77,6 +77,7 @@ static enum weft_tcp_next serve(weft_tcp_connection *connection, weft_stream *st
             status = router_dispatch(server->router, &request);
         if (!request.answered)
             weft_http_text(&request, status, "Error %d\n", status);
+        free(request.head);
         free(request.body);
         free(request.query);
         if (request.last || !request.answered)

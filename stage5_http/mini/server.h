@@ -14,7 +14,7 @@ struct weft_stream {
     char input[FIELD_BYTES_MAX + 8];
 };
 
-/* Its strings point into the lines of its head, where the parser has put a NUL after each. */
+/* Its strings point into `head`, where the parser has put a NUL after each. */
 struct weft_http_request {
     weft_stream *stream;
     const char *method, *target;
@@ -22,8 +22,7 @@ struct weft_http_request {
         const char *name, *value;
     } fields[FIELDS_MAX + 1]; /* a NULL name ends them */
     size_t field_count, body_size;
-    char *body;
-    char *query; /* the decoded query, made at its first use */
+    char *head, *body, *query; /* from malloc; the query is decoded at its first use */
     bool version_1_1, last, answered;
 };
 

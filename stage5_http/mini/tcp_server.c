@@ -36,10 +36,11 @@ static void accept_connections(void *arg)
     weft_tcp_server *server = arg;
     for (;;) {
         weft_io io = weft_accept(server->listener, NULL, NULL);
-        weft_tcp_connection *connection = io < 0 ? NULL : calloc(1, sizeof *connection);
-        if (connection) {
+        weft_tcp_connection *connection = io < 0 ? NULL : malloc(sizeof *connection);
+        if (connection) { /* field by field: the buffer costs no memory until it is touched */
             connection->server = server;
             connection->stream.io = io;
+            connection->stream.start = connection->stream.end = connection->stream.send_timeout = 0;
         }
         weft_fiber *fiber = connection ? weft_spawn(serve_connection, connection) : NULL;
         if (fiber) {
