@@ -36,7 +36,7 @@ fi
     printf 'libc %s\n' atexit at_quick_exit pthread_atfork # these are not in the shared library
     declared_calls stage[1-"$stage"]_*/steps/include/weft/*.h | sed 's/^/public /'
     for name in ${HIDE:-}; do echo "hidden $name"; done
-    [ -z "$built" ] || nm -gAP $built
+    [ -z "$built" ] || nm -gAP $built 2>/dev/null # it remarks on an empty file
 } | awk -v stage="$stage" -f common/lab/symbols.awk >"$work/plan"
 
 planned() {
