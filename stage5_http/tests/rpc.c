@@ -5,6 +5,7 @@
 #include <weft/log.h>
 #include <weft/rpc.h>
 #include <weft/socket.h>
+#include <weft/stream.h>
 #include <weft/sync.h>
 
 static weft_rpc_server *server;
@@ -233,5 +234,30 @@ FIBER_TEST(rpc_server_drops_a_silent_client, 1)
         ;
     ck_assert(got == 0 || errno == ECONNRESET);
     weft_close(io);
+    weft_rpc_server_destroy(server);
+}
+
+FIBER_TEST(rpc_server_that_was_held_up_keeps_a_client_that_was_not_silent, 1)
+{
+    weft_address bound;
+    weft_time silence = 500 * WEFT_MS;
+    server = weft_rpc_server_create(&(struct weft_rpc_server_options){.silence = silence});
+    weft_rpc_server_add(server, "e", echo, NULL);
+    ck_assert_int_eq(weft_rpc_server_listen(server, "127.0.0.1:0", &bound), 0);
+    weft_stream *stream = weft_stream_open(weft_dial_at(&bound));
+    static const char hello[] = "WR\1\1\0\0\0\1\0\0\0\0\0\0\0\0\0";
+    static const char request[] = "WR\1\2\0\0\0\3\0\0\0\0\0\0\0\7\0\1e";
+    char input[19]; /* the size of the server's hello */
+    weft_stream_write(stream, hello, sizeof hello - 1);
+    ck_assert_int_eq(weft_stream_read_exact(stream, input, sizeof input), 0);
+    weft_sleep(10 * WEFT_MS);
+
+    weft_stream_write(stream, request, sizeof request - 1);
+    weft_stream_flush(stream);
+    for (weft_time end = weft_after(silence); weft_now() <= end;)
+        continue;
+    ck_assert_int_eq(weft_stream_read_exact(stream, input, 16), 0);
+    ck_assert_mem_eq(input, "WR\1\4\0\0\0\0\0\0\0\0\0\0\0\7", 16);
+    weft_stream_close(stream);
     weft_rpc_server_destroy(server);
 }

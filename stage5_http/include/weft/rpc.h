@@ -1,6 +1,7 @@
 /* Remote calls: a client names a method and sends bytes, and a server's handler answers with bytes.
  *
- * A request is sent at most once. The caller's deadline travels with it and becomes the handler's.
+ * A request is sent at most once. The caller's deadline travels with it and becomes the handler's,
+ * and cancelling the caller cancels the handler.
  * Make these calls on fibers. The loggers are "rpc.server" and "rpc.client".
  */
 #pragma once
@@ -14,27 +15,33 @@ WEFT_API_BEGIN
 #define WEFT_RPC_PAYLOAD_MAX (4 << 20) /* bytes in a request or a reply */
 #define WEFT_RPC_METHOD_MAX 255        /* bytes in a method's name */
 #define WEFT_RPC_SERVERS_MAX 256       /* for one client */
+#define WEFT_RPC_BYTES_MIN (16 << 20)  /* the smallest limit on a server's memory */
 
 /* Error codes that the server itself gives. A handler's are positive. */
 enum {
     WEFT_RPC_NO_METHOD = -1,
     WEFT_RPC_EXPIRED = -2,  /* the deadline passed */
     WEFT_RPC_INTERNAL = -3, /* the handler returned -1, its reply was too large, or no memory */
+    WEFT_RPC_BUSY = -4,     /* the call waited too long to finish in time, so it was not run */
 };
 
 typedef struct weft_rpc_server weft_rpc_server;
 typedef struct weft_rpc_client weft_rpc_client;
 
 /* Runs on a fiber of its own for each call. Returns 0 with the answer in `reply`, a positive code
- * with a message in `reply`, or -1 with errno. It is cancelled if the connection ends, unless it
- * serves a notification, whose reply is dropped. Both buffers are the server's. */
+ * with a message in `reply`, or -1 with errno. It is cancelled if its caller is, or if the
+ * connection ends, unless it serves a notification, whose reply is dropped. Both buffers are the
+ * server's. */
 typedef int weft_rpc_handler(weft_bytes *request, weft_bytes *reply, void *arg);
 
 /* Zero is the default for every field. */
 struct weft_rpc_server_options {
-    int max_calls;     /* handlers at once for one connection, which then is not read: 128 */
+    int max_calls;     /* handlers at once for one connection; more calls wait: 128 */
     weft_time silence; /* drop a client that sends nothing, not even heartbeats, this long: 10 s */
     size_t stack_size; /* of the handlers' fibers */
+    size_t max_connections;      /* more clients wait to be accepted: 4,096 */
+    size_t max_connection_bytes; /* of requests and answers that one connection holds: 64 MiB */
+    size_t max_bytes;            /* the same for all connections together: 256 MiB */
 };
 
 /* Makes a server with no methods. `options` may be NULL. Errors: EINVAL, ENOMEM. */

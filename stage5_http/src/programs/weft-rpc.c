@@ -14,6 +14,7 @@ enum { DAY_MS = 86400000, BAD_REQUEST = 1 };
 
 static const char *address = "127.0.0.1:7070";
 static int workers, max_calls, silence_ms, grace_ms = 10000, timeout_ms = 30000;
+static int max_connections, connection_mib, server_mib;
 static bool notify, verbose;
 static int status;
 
@@ -28,6 +29,12 @@ static const struct flag flags[] = {
      .max = WEFT_WORKERS_MAX},
     {"--max-calls", "N", "serve: handlers at once for one connection (128)", take_int,
      .target = &max_calls, .max = 1000000},
+    {"--max-connections", "N", "serve: clients at once (4096)", take_int,
+     .target = &max_connections, .max = 1000000},
+    {"--connection-memory", "MIB", "serve: for one client's requests and answers (64)", take_int,
+     .target = &connection_mib, .min = WEFT_RPC_BYTES_MIN >> 20, .max = 1000000},
+    {"--memory", "MIB", "serve: for those of all clients (256)", take_int, .target = &server_mib,
+     .min = WEFT_RPC_BYTES_MIN >> 20, .max = 1000000},
     {"--grace", "MS", "serve: the wait for calls after SIGTERM (10000)", take_int,
      .target = &grace_ms, .max = DAY_MS},
     {"--timeout", "MS", "call: give up after this long (30000; 0: never)", take_int,
@@ -94,7 +101,10 @@ static void serve(void *arg)
 {
     (void)arg;
     struct weft_rpc_server_options options = {.max_calls = max_calls,
-                                              .silence = silence_ms * WEFT_MS};
+                                              .silence = silence_ms * WEFT_MS,
+                                              .max_connections = max_connections,
+                                              .max_connection_bytes = (size_t)connection_mib << 20,
+                                              .max_bytes = (size_t)server_mib << 20};
     weft_rpc_server *server = weft_rpc_server_create(&options);
     if (!server || weft_rpc_server_add(server, "echo", do_echo, NULL) < 0 ||
         weft_rpc_server_add(server, "fail", do_fail, NULL) < 0 ||

@@ -6,27 +6,32 @@
  * connection, the caller giving up) takes it out of the table, so a late answer finds nothing. The
  * keeper frees a link only when its users have gone.
  *
+ * While the link is full, callers wait in a queue. Only the next one is woken, and it wakes the one
+ * after it. Waking them all for room that fits a few would take quadratic time.
+ *
  * A request that was never queued may try another peer. One that was is never sent again.
  */
 #include "link.h"
+#include "queue.h"
 
+#include <search.h>
 #include <string.h>
 #include <weft/deadline.h>
 #include <weft/internal/errors.h>
-#include <weft/internal/list.h>
 #include <weft/internal/sized.h>
 #include <weft/log.h>
 #include <weft/socket.h>
 
 WEFT_LOGGER(logger, "rpc.client");
 
-enum { BUCKETS = 256 }; /* ids count up, so they spread evenly */
+enum { LINK_FULL = 256 << 10 }; /* unsent bytes */
 
 struct call {
-    struct list link;
     uint64_t id;
+    struct rpc_waiter waiter;
     weft_bytes *reply;
-    weft_cond *ended;
+    weft_cond *changed; /* the link has room, or the call has ended */
+    bool ended;
     int error, code;
 };
 
@@ -45,7 +50,8 @@ struct peer {
     struct rpc_link link;
     int users;
     uint64_t last_id;
-    struct list calls[BUCKETS];
+    struct rpc_queue senders;
+    void *calls; /* the table of calls, by id: a tree of <search.h> */
 };
 
 struct weft_rpc_client {
@@ -57,29 +63,52 @@ struct weft_rpc_client {
     struct peer peers[];
 };
 
-static void end_call(struct call *call, int error)
+static int compare_ids(const void *a, const void *b)
 {
+    uint64_t first = ((const struct call *)a)->id, second = ((const struct call *)b)->id;
+    return (first > second) - (first < second);
+}
+
+static void end_call(struct peer *peer, struct call *call, int error)
+{
+    call->ended = true;
     call->error = error;
-    list_remove(&call->link);
-    weft_cond_signal(call->ended);
+    tdelete(call, &peer->calls, compare_ids);
+    weft_cond_signal(call->changed);
 }
 
 static void deliver(struct peer *peer, const struct rpc_frame *frame)
 {
-    list_for_each (link, &peer->calls[frame->id % BUCKETS]) {
-        struct call *call = container_of(link, struct call, link);
-        if (call->id != frame->id)
-            continue;
-        call->code = (int)frame->code;
-        int error = call->code == 0 ? 0 : call->code == WEFT_RPC_EXPIRED ? ETIMEDOUT : EREMOTE;
-        if (call->reply) {
-            weft_bytes_clear(call->reply);
-            if (weft_bytes_put(call->reply, frame->payload, frame->payload_size) < 0)
-                error = ENOMEM;
-        }
-        end_call(call, error);
+    struct call **found = tfind(&(struct call){.id = frame->id}, &peer->calls, compare_ids);
+    if (!found)
         return;
+    struct call *call = *found;
+    call->code = (int)frame->code;
+    int error = call->code == 0 ? 0 : call->code == WEFT_RPC_EXPIRED ? ETIMEDOUT : EREMOTE;
+    if (call->reply) {
+        weft_bytes_clear(call->reply);
+        if (weft_bytes_put(call->reply, frame->payload, frame->payload_size) < 0)
+            error = ENOMEM;
     }
+    end_call(peer, call, error);
+}
+
+static bool is_full(const struct peer *peer)
+{
+    return peer->link.unsent >= LINK_FULL && !peer->link.error;
+}
+
+static void wake_sender(struct peer *peer)
+{
+    if (peer->senders.count > 0 && !is_full(peer))
+        weft_cond_signal(
+            container_of(rpc_queue_next(&peer->senders), struct call, waiter)->changed);
+}
+
+static void link_sent(struct rpc_link *link, size_t size)
+{
+    (void)size;
+    wake_sender(container_of(link, struct peer, link));
 }
 
 static void leave(struct peer *peer)
@@ -123,9 +152,9 @@ static void mark_down(struct peer *peer, int error)
     weft_log(logger, expected ? WEFT_LOG_DEBUG : WEFT_LOG_WARN, "%s is down: %s", peer->address,
              error == ESHUTDOWN ? "it closed the connection" : strerror(error));
     peer->state = PEER_DOWN;
-    for (int i = 0; i < BUCKETS; i++)
-        list_for_each (link, &peer->calls[i])
-            end_call(container_of(link, struct call, link), ECONNRESET);
+    while (peer->calls)
+        end_call(peer, *(struct call **)peer->calls, ECONNRESET);
+    wake_sender(peer);
     weft_cond_broadcast(client->changed);
     while (peer->users > 0)
         weft_cond_wait(client->changed, client->mutex);
@@ -147,8 +176,10 @@ static bool connect_once(struct peer *peer)
             weft_close(io);
         return false;
     }
-    peer->link = (struct rpc_link){
-        .stream = stream, .mutex = client->mutex, .silence = client->options.silence};
+    peer->link = (struct rpc_link){.stream = stream,
+                                   .mutex = client->mutex,
+                                   .silence = client->options.silence,
+                                   .sent = link_sent};
     bool opened = rpc_link_open(&peer->link) == 0;
     int error = opened ? read_answers(peer) : errno_get();
     mark_down(peer, rpc_link_stop(&peer->link, error));
@@ -181,10 +212,10 @@ static struct peer *pick_peer(weft_rpc_client *client)
 {
     for (;;) {
         struct peer *best = NULL;
-        bool hope = client->options.wait_for_server;
+        bool worth_waiting = client->options.wait_for_server;
         for (int i = 0; i < client->count; i++) {
             struct peer *peer = &client->peers[(client->turn + i) % client->count];
-            hope |= peer->state == PEER_NEW;
+            worth_waiting |= peer->state == PEER_NEW;
             if (peer->state == PEER_UP && !peer->link.error && (!best || peer->users < best->users))
                 best = peer;
         }
@@ -192,28 +223,62 @@ static struct peer *pick_peer(weft_rpc_client *client)
             client->turn = (int)(best - client->peers) + 1;
             return best;
         }
-        if (!hope)
+        if (!worth_waiting)
             errno_set(ENOTCONN);
-        if (!hope || weft_cond_wait(client->changed, client->mutex) < 0)
+        if (!worth_waiting || weft_cond_wait(client->changed, client->mutex) < 0)
             return NULL;
     }
 }
 
-/* Queues the frame and, unless `call` is NULL, waits for its answer. The mutex is held.
- * Returns an error number, or 0. */
+/* The mutex is held in the next three, and each returns an error number, or 0. */
+
+static int wait_for_room(struct peer *peer, struct call *call)
+{
+    if (peer->senders.count == 0 && !is_full(peer))
+        return 0;
+    call->waiter = (struct rpc_waiter){.since = weft_now(), .deadline = weft_current_deadline()};
+    rpc_queue_add(&peer->senders, &call->waiter);
+    int result;
+    do
+        result = weft_cond_wait(call->changed, peer->client->mutex);
+    while (result == 0 && is_full(peer));
+    rpc_queue_remove(&peer->senders, &call->waiter);
+    return result < 0 || weft_check() < 0 ? errno_get() : 0;
+}
+
+/* Queues a request, and waits for its answer. */
+static int ask(struct peer *peer, struct rpc_frame *frame, struct call *call)
+{
+    weft_time deadline = weft_current_deadline();
+    frame->micros = deadline == WEFT_FOREVER ? 0 : rpc_micros(deadline - weft_now());
+    frame->id = call->id = ++peer->last_id;
+    call->ended = false;
+    if (!tsearch(call, &peer->calls, compare_ids))
+        end_call(peer, call, ENOMEM);
+    else if (rpc_link_send(&peer->link, frame) < 0)
+        end_call(peer, call, errno_get());
+    wake_sender(peer);
+
+    while (!call->ended) {
+        if (weft_cond_wait(call->changed, peer->client->mutex) < 0 && !call->ended) {
+            end_call(peer, call, errno_get());
+            /* This skips the wait for room, but there is at most one for each request. */
+            int type = call->error == ETIMEDOUT ? RPC_TIMED_OUT : RPC_CANCEL;
+            rpc_link_send(&peer->link, &(struct rpc_frame){.type = type, .id = call->id});
+        }
+    }
+    return call->error;
+}
+
 static int use_peer(struct peer *peer, struct rpc_frame *frame, struct call *call)
 {
     peer->users++;
-    frame->id = call ? ++peer->last_id : 0;
-    int error = rpc_link_send(&peer->link, frame) < 0 ? errno_get() : 0;
-    if (!error && call) {
-        call->id = frame->id;
-        list_append(&peer->calls[call->id % BUCKETS], &call->link);
-        while (!list_is_empty(&call->link))
-            if (weft_cond_wait(call->ended, peer->client->mutex) < 0 && !list_is_empty(&call->link))
-                end_call(call, errno_get());
-        error = call->error;
-    }
+    int error = wait_for_room(peer, call);
+    if (!error && frame->type == RPC_REQUEST)
+        error = ask(peer, frame, call);
+    else if (!error && rpc_link_send(&peer->link, frame) < 0)
+        error = errno_get();
+    wake_sender(peer);
     peer->users--;
     if (peer->state == PEER_LEAVING)
         leave(peer);
@@ -222,11 +287,11 @@ static int use_peer(struct peer *peer, struct rpc_frame *frame, struct call *cal
     return error;
 }
 
-static int submit(weft_rpc_client *client, const char *method, const weft_bytes *request,
+static int submit(weft_rpc_client *client, int type, const char *method, const weft_bytes *request,
                   struct call *call)
 {
     struct rpc_frame frame = {
-        .type = call ? RPC_REQUEST : RPC_NOTIFY,
+        .type = type,
         .method = method,
         .method_size = strlen(method),
         .payload = request ? weft_bytes_data(request) : NULL,
@@ -238,6 +303,9 @@ static int submit(weft_rpc_client *client, const char *method, const weft_bytes 
         return EMSGSIZE;
     if (weft_check() < 0)
         return errno_get();
+    call->changed = weft_cond_create();
+    if (!call->changed)
+        return ENOMEM;
     int error;
     struct peer *peer;
     weft_mutex_lock(client->mutex);
@@ -246,15 +314,15 @@ static int submit(weft_rpc_client *client, const char *method, const weft_bytes 
         error = peer ? use_peer(peer, &frame, call) : errno_get();
     } while (peer && error == ENOTCONN);
     weft_mutex_unlock(client->mutex);
+    weft_cond_destroy(call->changed);
     return error;
 }
 
 int weft_rpc_call(weft_rpc_client *client, const char *method, const weft_bytes *request,
                   weft_bytes *reply, int *code)
 {
-    struct call call = {.reply = reply, .ended = weft_cond_create()};
-    int error = call.ended ? submit(client, method, request, &call) : ENOMEM;
-    weft_cond_destroy(call.ended);
+    struct call call = {.reply = reply};
+    int error = submit(client, RPC_REQUEST, method, request, &call);
     if (code)
         *code = call.code;
     return errno_result(error);
@@ -262,17 +330,19 @@ int weft_rpc_call(weft_rpc_client *client, const char *method, const weft_bytes 
 
 int weft_rpc_notify(weft_rpc_client *client, const char *method, const weft_bytes *request)
 {
-    return errno_result(submit(client, method, request, NULL));
+    return errno_result(submit(client, RPC_NOTIFY, method, request, &(struct call){0}));
 }
 
 static int add_peer(weft_rpc_client *client, const char *address)
 {
     struct peer *peer = &client->peers[client->count];
     peer->client = client;
-    for (int i = 0; i < BUCKETS; i++)
-        list_init(&peer->calls[i]);
+    rpc_queue_init(&peer->senders);
     peer->address = strdup(address);
-    struct weft_fiber_options options = {.name = "rpc keeper"};
+    /* The callers are most likely on this worker. On another, each call would wake two threads. */
+    int here = weft_worker_index();
+    struct weft_fiber_options options = {
+        .name = "rpc keeper", .pinned = here >= 0, .worker = here >= 0 ? here : 0};
     peer->keeper = peer->address ? weft_spawn_with(run_keeper, peer, &options) : NULL;
     if (!peer->keeper) {
         free(peer->address);

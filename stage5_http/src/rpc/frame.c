@@ -5,7 +5,16 @@
 #include <string.h>
 #include <weft/internal/errors.h>
 
-enum { MAGIC = 'W' << 8 | 'R', LENGTH_OFFSET = 4, FIELDS_MAX = 20 /* two varints */ };
+enum { FIELDS_MAX = 20 /* two varints */ };
+
+/* The numbers are big-endian. */
+struct header {
+    char magic[2];
+    uint8_t version, type;
+    uint32_t length;
+    uint64_t id;
+};
+_Static_assert(sizeof(struct header) == RPC_HEADER_SIZE, "the header has no padding");
 
 static bool has_micros(int type)
 {
@@ -36,31 +45,38 @@ static int parse_body(weft_bytes *body, struct rpc_frame *frame)
     return frame->payload_size > WEFT_RPC_PAYLOAD_MAX ? EMSGSIZE : 0;
 }
 
+/* The header at the front of `in`. The part that has not arrived yet is filled in as a valid one.
+ */
+static struct header peek_header(const weft_bytes *in)
+{
+    struct header header = {.magic = {'W', 'R'}, .version = RPC_VERSION};
+    size_t size = weft_bytes_size(in);
+    memcpy(&header, weft_bytes_data(in), size < sizeof header ? size : sizeof header);
+    return header;
+}
+
+size_t rpc_frame_body_size(const weft_bytes *in)
+{
+    size_t length = be32toh(peek_header(in).length);
+    return weft_bytes_size(in) >= RPC_HEADER_SIZE && length <= RPC_BODY_MAX ? length : 0;
+}
+
 int rpc_frame_get(weft_bytes *in, struct rpc_frame *frame)
 {
     /* Each field is judged as soon as it is there, so a stranger is not kept waiting. */
-    weft_bytes rest = *in;
-    uint64_t magic, version, type, length, id;
-    if (weft_bytes_get_uint(&rest, &magic, 2, WEFT_BIG_ENDIAN) < 0)
-        return -1;
-    if (magic != MAGIC)
+    struct header header = peek_header(in);
+    size_t length = be32toh(header.length);
+    if (memcmp(header.magic, "WR", sizeof header.magic) != 0)
         return errno_result(EPROTO);
-    if (weft_bytes_get_uint(&rest, &version, 1, WEFT_BIG_ENDIAN) < 0)
-        return -1;
-    if (version != RPC_VERSION)
+    if (header.version != RPC_VERSION)
         return errno_result(EPROTONOSUPPORT);
-    if (weft_bytes_get_uint(&rest, &type, 1, WEFT_BIG_ENDIAN) < 0 ||
-        weft_bytes_get_uint(&rest, &length, 4, WEFT_BIG_ENDIAN) < 0)
-        return -1;
     if (length > RPC_BODY_MAX)
         return errno_result(EMSGSIZE);
-    if (weft_bytes_get_uint(&rest, &id, 8, WEFT_BIG_ENDIAN) < 0)
-        return -1;
-    if (length > weft_bytes_size(&rest))
+    if (weft_bytes_size(in) < RPC_HEADER_SIZE + length)
         return errno_result(ENODATA);
 
-    weft_bytes body = bytes_view(weft_bytes_data(&rest), length);
-    *frame = (struct rpc_frame){.type = (int)type, .id = id};
+    weft_bytes body = bytes_view(in->data + in->start + RPC_HEADER_SIZE, length);
+    *frame = (struct rpc_frame){.type = header.type, .id = be64toh(header.id)};
     int error = parse_body(&body, frame);
     return error ? errno_result(error) : weft_bytes_skip(in, RPC_HEADER_SIZE + length);
 }
@@ -72,11 +88,7 @@ int rpc_frame_put(weft_bytes *out, const struct rpc_frame *frame)
     if (!weft_bytes_reserve(out, RPC_HEADER_SIZE + FIELDS_MAX + frame->method_size +
                                      frame->payload_size))
         return -1;
-    weft_bytes_put_uint(out, MAGIC, 2, WEFT_BIG_ENDIAN);
-    weft_bytes_put_uint(out, RPC_VERSION, 1, WEFT_BIG_ENDIAN);
-    weft_bytes_put_uint(out, frame->type, 1, WEFT_BIG_ENDIAN);
-    weft_bytes_put_uint(out, 0, 4, WEFT_BIG_ENDIAN); /* the length, filled in once it is known */
-    weft_bytes_put_uint(out, frame->id, 8, WEFT_BIG_ENDIAN);
+    weft_bytes_commit(out, RPC_HEADER_SIZE); /* filled in once the length is known */
     if (has_micros(frame->type))
         weft_bytes_put_varint(out, frame->micros);
     if (has_method(frame->type))
@@ -85,7 +97,9 @@ int rpc_frame_put(weft_bytes *out, const struct rpc_frame *frame)
         weft_bytes_put_zigzag(out, frame->code);
     weft_bytes_put(out, frame->payload, frame->payload_size);
 
-    uint32_t length = htobe32(weft_bytes_size(out) - before - RPC_HEADER_SIZE);
-    memcpy(out->data + out->start + before + LENGTH_OFFSET, &length, sizeof length);
+    uint32_t length = weft_bytes_size(out) - before - RPC_HEADER_SIZE;
+    struct header header = {
+        {'W', 'R'}, RPC_VERSION, frame->type, htobe32(length), htobe64(frame->id)};
+    memcpy(out->data + out->start + before, &header, sizeof header);
     return 0;
 }

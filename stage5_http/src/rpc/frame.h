@@ -15,6 +15,8 @@ enum rpc_type {
     RPC_ERROR,
     RPC_HEARTBEAT,
     RPC_GOODBYE,
+    RPC_CANCEL,
+    RPC_TIMED_OUT,
 };
 
 struct rpc_frame {
@@ -31,6 +33,9 @@ struct rpc_frame {
 /* Takes one frame from the front of `in`; the frame points into it. A failure takes nothing.
  * Errors: ENODATA (not all there yet), EPROTO, EPROTONOSUPPORT (another version), EMSGSIZE. */
 int rpc_frame_get(weft_bytes *in, struct rpc_frame *frame);
+
+/* The length that the header at the front of `in` gives; 0 if it is not all there, or too large. */
+size_t rpc_frame_body_size(const weft_bytes *in);
 
 /* Appends a frame whose sizes are within the limits, or nothing. Errors: those of a put. */
 int rpc_frame_put(weft_bytes *out, const struct rpc_frame *frame);

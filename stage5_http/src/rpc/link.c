@@ -3,14 +3,8 @@
 #include <weft/deadline.h>
 #include <weft/internal/errors.h>
 
-enum { QUEUE_FULL = 256 << 10, READ_SIZE = 16 << 10, HEARTBEATS_PER_SILENCE = 4 };
+enum { READ_SIZE = 16 << 10, KEPT_CAPACITY = 64 << 10, HEARTBEATS_PER_SILENCE = 4 };
 #define SHORTEST_HEARTBEAT (10 * WEFT_MS) /* whatever the peer asks for */
-
-/* Rounds up: the far end must not give up first, and 0 would mean no limit. */
-static uint64_t to_micros(weft_time duration)
-{
-    return duration > 0 ? duration / WEFT_US + (duration % WEFT_US != 0) : 1;
-}
 
 static void shut_socket(struct rpc_link *link, int how)
 {
@@ -22,8 +16,6 @@ static void fail_link(struct rpc_link *link, int error)
     weft_mutex_lock(link->mutex);
     if (!link->error)
         link->error = error;
-    if (link->room)
-        weft_cond_broadcast(link->room);
     weft_mutex_unlock(link->mutex);
     shut_socket(link, SHUT_RDWR);
 }
@@ -33,6 +25,8 @@ static int write_batch(struct rpc_link *link, weft_bytes *batch)
     if (weft_stream_write(link->stream, weft_bytes_data(batch), weft_bytes_size(batch)) < 0)
         return -1;
     weft_bytes_clear(batch);
+    if (batch->capacity > KEPT_CAPACITY)
+        bytes_release(batch);
     return weft_stream_flush(link->stream);
 }
 
@@ -44,9 +38,16 @@ static bool take_batch(struct rpc_link *link, weft_bytes *batch)
     link->queue = *batch;
     *batch = full;
     bool last = link->finishing;
-    weft_cond_broadcast(link->room);
     weft_mutex_unlock(link->mutex);
     return last;
+}
+
+static void report_sent(struct rpc_link *link, size_t size)
+{
+    weft_mutex_lock(link->mutex);
+    link->unsent -= size;
+    link->sent(link, size);
+    weft_mutex_unlock(link->mutex);
 }
 
 static void run_writer(void *arg)
@@ -60,6 +61,7 @@ static void run_writer(void *arg)
         weft_scope_end(scope);
 
         last = take_batch(link, &batch);
+        size_t taken = weft_bytes_size(&batch);
         result = weft_check();
         if (result == 0 && atomic_exchange(&link->goodbye, false))
             result = rpc_frame_put(&batch, &(struct rpc_frame){.type = RPC_GOODBYE});
@@ -67,6 +69,8 @@ static void run_writer(void *arg)
             result = rpc_frame_put(&batch, &(struct rpc_frame){.type = RPC_HEARTBEAT});
         if (result == 0)
             result = write_batch(link, &batch);
+        if (result == 0)
+            report_sent(link, taken);
     }
     if (result < 0)
         fail_link(link, errno_get());
@@ -77,7 +81,7 @@ static void run_writer(void *arg)
 
 static int exchange_hellos(struct rpc_link *link)
 {
-    struct rpc_frame hello = {.type = RPC_HELLO, .micros = to_micros(link->silence)};
+    struct rpc_frame hello = {.type = RPC_HELLO, .micros = rpc_micros(link->silence)};
     if (rpc_frame_put(&link->queue, &hello) < 0 || write_batch(link, &link->queue) < 0 ||
         rpc_link_receive(link, &hello) < 0)
         return -1;
@@ -92,9 +96,8 @@ static int exchange_hellos(struct rpc_link *link)
 int rpc_link_open(struct rpc_link *link)
 {
     weft_stream_set_duplex(link->stream);
-    link->room = weft_cond_create();
     link->work = weft_semaphore_create(0);
-    if (!link->room || !link->work)
+    if (!link->work)
         return -1;
     weft_scope scope = weft_timeout(link->silence);
     int result = exchange_hellos(link);
@@ -107,44 +110,50 @@ int rpc_link_open(struct rpc_link *link)
     return link->writer ? 0 : -1;
 }
 
-int rpc_link_receive(struct rpc_link *link, struct rpc_frame *frame)
+/* The buffer grows with the bytes that come, never with the length that a header claims. */
+int rpc_link_read(struct rpc_link *link)
 {
-    while (rpc_frame_get(&link->in, frame) < 0) {
-        if (errno_get() != ENODATA)
-            return -1;
-        if (weft_bytes_size(&link->in) == 0)
-            weft_bytes_clear(&link->in);
-        /* The buffer grows with the bytes that come, never with the length that a header claims. */
-        void *room = weft_bytes_reserve(&link->in, READ_SIZE);
-        if (!room)
-            return -1;
-        weft_scope scope = weft_timeout(link->silence);
-        ssize_t got = weft_stream_read(link->stream, room, READ_SIZE);
-        weft_scope_end(scope);
-        if (got < 0)
-            return -1;
-        if (got == 0)
-            return errno_result(weft_bytes_size(&link->in) ? ECONNRESET : ESHUTDOWN);
-        weft_bytes_commit(&link->in, got);
-        link->arrived = weft_now();
-    }
+    void *room = weft_bytes_reserve(&link->in, READ_SIZE);
+    if (!room)
+        return -1;
+    weft_scope scope = weft_timeout(link->silence);
+    ssize_t got = weft_stream_read(link->stream, room, READ_SIZE);
+    weft_scope_end(scope);
+    if (got <= 0)
+        return got < 0 ? -1 : errno_result(weft_bytes_size(&link->in) ? ECONNRESET : ESHUTDOWN);
+    weft_bytes_commit(&link->in, got);
+    link->arrived = weft_now();
     return 0;
 }
 
-int rpc_link_send(struct rpc_link *link, struct rpc_frame *frame)
+void rpc_link_trim(struct rpc_link *link)
 {
-    while (!link->error && weft_bytes_size(&link->queue) >= QUEUE_FULL)
-        if (weft_cond_wait(link->room, link->mutex) < 0)
+    weft_bytes small = {0}, *in = &link->in;
+    if (in->capacity > KEPT_CAPACITY &&
+        weft_bytes_put(&small, weft_bytes_data(in), weft_bytes_size(in)) == 0) {
+        bytes_release(in);
+        *in = small;
+    }
+}
+
+int rpc_link_receive(struct rpc_link *link, struct rpc_frame *frame)
+{
+    rpc_link_trim(link);
+    while (rpc_frame_get(&link->in, frame) < 0)
+        if (errno_get() != ENODATA || rpc_link_read(link) < 0)
             return -1;
+    return 0;
+}
+
+int rpc_link_send(struct rpc_link *link, const struct rpc_frame *frame)
+{
     if (link->error)
         return errno_result(ENOTCONN);
-    weft_time deadline = weft_current_deadline();
-    if (frame->type == RPC_REQUEST && deadline != WEFT_FOREVER)
-        frame->micros = to_micros(deadline - weft_now());
-    bool was_empty = weft_bytes_size(&link->queue) == 0;
+    size_t before = weft_bytes_size(&link->queue);
     if (rpc_frame_put(&link->queue, frame) < 0)
         return -1;
-    if (was_empty)
+    link->unsent += weft_bytes_size(&link->queue) - before;
+    if (before == 0)
         weft_semaphore_post(link->work);
     return 0;
 }
@@ -178,6 +187,5 @@ void rpc_link_free(struct rpc_link *link)
 {
     bytes_release(&link->in);
     bytes_release(&link->queue);
-    weft_cond_destroy(link->room);
     weft_semaphore_destroy(link->work);
 }

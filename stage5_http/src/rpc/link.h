@@ -2,7 +2,7 @@
  *
  * The fiber that opens a link reads from it. Any fiber may send: it appends a whole frame to a
  * queue, and the link's writer fiber sends all that has gathered in one write. So a sender that is
- * cancelled never leaves half a frame on the wire. A full queue makes senders wait.
+ * cancelled never leaves half a frame on the wire.
  *
  * Each end says in its hello how much silence it will bear, and the other's writer fills shorter
  * gaps with heartbeats. They need no answer, so a server that has stopped reading because it is
@@ -22,14 +22,15 @@
 #define RPC_DEFAULT_SILENCE (10 * WEFT_SECOND)
 
 struct rpc_link {
-    /* The owner fills in these three, and zeroes the rest. */
+    /* The owner fills in these four, and zeroes the rest. */
     weft_stream *stream;
     weft_mutex *mutex;
     weft_time silence;
+    void (*sent)(struct rpc_link *link, size_t size); /* `unsent` fell; the mutex is held */
 
     /* The reader's alone. */
     weft_bytes in;
-    weft_time arrived; /* when the last bytes did */
+    _Atomic weft_time arrived; /* when the last bytes did; others may read it */
 
     weft_fiber *writer;
     weft_time heartbeat;
@@ -38,7 +39,7 @@ struct rpc_link {
 
     /* Under the mutex. */
     weft_bytes queue;
-    weft_cond *room; /* broadcast when the queue is emptied or the link fails */
+    size_t unsent; /* bytes in the queue or with the writer; the owner keeps this bounded */
     bool finishing;
     int error;
 };
@@ -50,9 +51,14 @@ int rpc_link_open(struct rpc_link *link);
  * stream, ETIMEDOUT (silence), ESHUTDOWN (the peer closed between frames). */
 int rpc_link_receive(struct rpc_link *link, struct rpc_frame *frame);
 
-/* With the mutex held, waits for room and queues a frame. A request gets the fiber's deadline.
- * After a failure nothing was queued. Errors: ENOTCONN (the link has failed), ENOMEM. */
-int rpc_link_send(struct rpc_link *link, struct rpc_frame *frame);
+/* Its two steps, for a reader that takes the frames from `in` itself. Read waits for more bytes.
+ * Trim, between frames, gives back the memory that a large one needed. */
+int rpc_link_read(struct rpc_link *link);
+void rpc_link_trim(struct rpc_link *link);
+
+/* With the mutex held, queues a frame, or nothing. Errors: ENOTCONN (the link has failed), ENOMEM.
+ */
+int rpc_link_send(struct rpc_link *link, const struct rpc_frame *frame);
 
 /* With the mutex held: has the writer send what is queued, and then the end of the stream. */
 void rpc_link_finish(struct rpc_link *link);
@@ -65,6 +71,12 @@ int rpc_link_stop(struct rpc_link *link, int error);
 
 /* Frees a stopped link that no fiber uses any more. The stream stays the owner's. */
 void rpc_link_free(struct rpc_link *link);
+
+/* A duration for the wire. It rounds up: the far end must not give up first, and 0 is no limit. */
+static inline uint64_t rpc_micros(weft_time duration)
+{
+    return duration > 0 ? duration / WEFT_US + (duration % WEFT_US != 0) : 1;
+}
 
 /* A duration from the wire, where 0 and anything too long for the clock mean no limit. */
 static inline weft_time rpc_duration(uint64_t micros)

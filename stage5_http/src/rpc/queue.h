@@ -1,0 +1,55 @@
+/* The order in which waiting calls are served, at both ends of a connection.
+ *
+ * Normally the oldest goes first. Under overload that order fails every call: each reaches the
+ * front just before its deadline, too late to finish. So once the oldest call has used up half of
+ * its time, the newest goes first. The old ones then fail, and the new ones succeed.
+ *
+ * Calls with no deadline would wait for ever under that rule, so they keep their place. */
+#pragma once
+
+#include <weft/clock.h>
+#include <weft/internal/list.h>
+
+struct rpc_waiter {
+    struct list link;
+    uint64_t ticket; /* counts up in order of arrival */
+    weft_time since, deadline;
+};
+
+struct rpc_queue {
+    struct list timed, untimed; /* the waiters with a deadline, and those without */
+    uint64_t tickets;
+    int count;
+};
+
+static inline void rpc_queue_init(struct rpc_queue *queue)
+{
+    list_init(&queue->timed);
+    list_init(&queue->untimed);
+}
+
+static inline void rpc_queue_add(struct rpc_queue *queue, struct rpc_waiter *waiter)
+{
+    waiter->ticket = queue->tickets++;
+    list_append(waiter->deadline == WEFT_FOREVER ? &queue->untimed : &queue->timed, &waiter->link);
+    queue->count++;
+}
+
+static inline void rpc_queue_remove(struct rpc_queue *queue, struct rpc_waiter *waiter)
+{
+    list_remove(&waiter->link);
+    queue->count--;
+}
+
+/* The waiter to take out next, from a queue that is not empty. Its deadline may have passed. */
+static inline struct rpc_waiter *rpc_queue_next(const struct rpc_queue *queue)
+{
+    struct rpc_waiter *untimed = container_of(queue->untimed.next, struct rpc_waiter, link);
+    struct rpc_waiter *oldest = container_of(queue->timed.next, struct rpc_waiter, link);
+    if (list_is_empty(&queue->timed) ||
+        (!list_is_empty(&queue->untimed) && untimed->ticket < oldest->ticket))
+        return untimed;
+    weft_time now = weft_now(), left = oldest->deadline - now;
+    bool overloaded = left > 0 && left < now - oldest->since;
+    return overloaded ? container_of(queue->timed.prev, struct rpc_waiter, link) : oldest;
+}
