@@ -39,9 +39,14 @@ static void drain(struct buffer *buffer, int count)
     memmove(buffer->stores, buffer->stores + count, buffer->count * sizeof *buffer->stores);
 }
 
-void drain_store_buffer(const struct thread *thread)
+bool has_buffered_stores(void)
 {
-    drain(&buffers[thread->id], buffers[thread->id].count);
+    return buffers[self->id].count > 0;
+}
+
+void drain_store_buffer(void)
+{
+    drain(&buffers[self->id], buffers[self->id].count);
 }
 
 /* Finds the oldest store to these bytes in another thread's buffer. Only one buffer can have any,
@@ -94,9 +99,8 @@ static void order_store(const void *address, int order)
 
 static void begin_atomic(place at, const void *address, const char *verb)
 {
-    /* A store can be seen to be late only while it is in the buffer, so switch more often then. */
     self->call = NULL;
-    step(at, buffers[self->id].count ? LIKELY_SWITCH : SYNC_STEP);
+    step(at, SYNC_STEP);
     check_not_freed(address, verb);
 }
 
@@ -131,7 +135,7 @@ static void store(place at, void *address, size_t size, value new, int order)
         /* Stores leave the buffer in order, so one that waits holds back the later ones. */
         struct buffer *buffer = &buffers[self->id];
         if (order == __ATOMIC_SEQ_CST || buffer->count == BUFFER_SIZE) {
-            drain_store_buffer(self);
+            drain_store_buffer();
         } else if (buffer->count || choose(DELAY_STORE, 2)) {
             trace("keeps in its store buffer", buffer->count == 0);
             buffer->stores[buffer->count++] = (struct store){address, size, peek(address, size)};
@@ -145,7 +149,7 @@ static value begin_update(place at, void *address, size_t size)
 {
     if (self) {
         begin_atomic(at, address, "writes");
-        drain_store_buffer(self);
+        drain_store_buffer();
         drain_stores_to(address, size);
     }
     return peek(address, size);
@@ -181,7 +185,7 @@ void __tsan_atomic_thread_fence(int order)
         return;
     begin_atomic(CALLER, NULL, NULL);
     if (order == __ATOMIC_SEQ_CST)
-        drain_store_buffer(self);
+        drain_store_buffer();
     if (acquires(order))
         join_clock(&self->clock, &self->for_acquire_fence);
     if (releases(order)) {

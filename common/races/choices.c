@@ -12,30 +12,43 @@ static uint32_t visits[THREADS_MAX][SITES];
 static uint64_t random_state;
 static unsigned odds[WAKE_EARLY + 1]; /* a departure has one chance in this many; 0 is never */
 
-/* SplitMix64, which gives unrelated streams for neighbouring seeds. */
-static unsigned random_below(unsigned bound)
+/* If it is not 0, threads are preempted only at one site in this many, and `salt` says which. */
+static unsigned site_odds;
+static uint64_t salt;
+
+/* The mixing step of SplitMix64. Neighbouring numbers give unrelated results. */
+static uint64_t mix(uint64_t bits)
 {
-    uint64_t bits = random_state += 0x9e3779b97f4a7c15;
     bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
     bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
-    return (bits ^ (bits >> 31)) % bound;
+    return bits ^ (bits >> 31);
+}
+
+static unsigned random_below(unsigned bound)
+{
+    return mix(random_state += 0x9e3779b97f4a7c15) % bound;
 }
 
 #define ONE_OF(...)                                                                                \
     (unsigned[]){__VA_ARGS__}[random_below(sizeof(unsigned[]){__VA_ARGS__} / sizeof(unsigned))]
 
-/* Some races need many switches close together. Others need one thread to stand still for long.
- * So each seed has odds of its own. */
+/* Some races need many switches close together. Others need one thread to stand still at one
+ * line while the rest run on. So each seed has odds of its own, and half of the seeds preempt
+ * often at a few places and nowhere else. */
 void choose_from_seed(uint64_t seed)
 {
     random_state = seed;
     odds[PREEMPT] = ONE_OF(2, 3, 5, 8, 12, 20, 40, 100);
-    odds[PREEMPT_PLAIN] = ONE_OF(0, 0, 4 * odds[PREEMPT]);
     odds[PREEMPT_LIKELY] = 3;
     odds[PICK] = 2;
-    odds[DELAY_STORE] = ONE_OF(0, 1, 2, 4);
-    odds[STALL] = ONE_OF(0, 20, 100, 400);
+    odds[DELAY_STORE] = ONE_OF(0, 1, 1, 2, 4);
+    odds[STALL] = ONE_OF(0, 4, 20, 100, 400);
     odds[WAKE_EARLY] = ONE_OF(0, 0, 8);
+    site_odds = ONE_OF(0, 0, 0, 4, 8, 16);
+    salt = mix(random_state);
+    if (site_odds)
+        odds[PREEMPT] = odds[PREEMPT_LIKELY] = ONE_OF(1, 2, 2);
+    odds[PREEMPT_PLAIN] = ONE_OF(0, 0, 4 * odds[PREEMPT]);
 }
 
 void choose_from_plan(const struct plan *given)
@@ -68,6 +81,8 @@ unsigned choose(enum decision decision, unsigned options)
 
     if (plan)
         here.option = planned_option(here) % options;
+    else if (site_odds && decision <= PREEMPT_LIKELY && mix(salt + here.site) % site_odds)
+        here.option = 0;
     else if (odds[decision] && random_below(odds[decision]) == 0)
         here.option = 1 + random_below(options - 1);
     if (here.option)

@@ -5,6 +5,7 @@
 #include "races.h"
 
 #include <semaphore.h>
+#include <threads.h>
 
 /* A try gives EBUSY also to a thread that holds an error-checking mutex. A lock whose time has
  * passed tells the two apart. */
@@ -157,10 +158,8 @@ DEFINE(pthread_cond_broadcast, (pthread_cond_t *cond), (cond), signal_waiters(co
 /* clang-format on */
 
 /* One thread at a time is let into glibc's function, so none ever waits there. */
-int pthread_once(pthread_once_t *once, void (*initialize)(void))
+static int run_once(pthread_once_t *once, void (*initialize)(void))
 {
-    OUTSIDE_A_RUN(pthread_once, once, initialize);
-    begin_call(CALLER, __func__);
     struct sync_object *object = sync_object(once);
     while ((self->held_by = object->holder))
         block_on(once, NEVER);
@@ -169,12 +168,42 @@ int pthread_once(pthread_once_t *once, void (*initialize)(void))
     REAL(pthread_once)(once, initialize);
     object->holder = NULL;
     if (*once != before) {
-        drain_store_buffer(self);
+        drain_store_buffer();
         release(once);
     }
     acquire(once);
     wake(once, THREADS_MAX, ~0U);
     return 0;
+}
+
+static int as_c11(int error)
+{
+    if (error == EBUSY || error == ETIMEDOUT)
+        return error == EBUSY ? thrd_busy : thrd_timedout;
+    return error ? thrd_error : thrd_success;
+}
+
+/* C11's objects are pthread objects under other names. */
+/* clang-format off */
+DEFINE(pthread_once, (pthread_once_t *once, void (*fn)(void)), (once, fn), run_once(once, fn))
+DEFINE(mtx_lock, (mtx_t *lock), (lock), as_c11(take(lock, try_mutex, NEVER)))
+DEFINE(mtx_trylock, (mtx_t *lock), (lock), as_c11(take(lock, try_mutex, ONLY_TRY)))
+DEFINE(mtx_timedlock, (mtx_t *lock, const struct timespec *until), (lock, until),
+       as_c11(take(lock, try_mutex, to_deadline(CLOCK_REALTIME, until))))
+DEFINE(mtx_unlock, (mtx_t *lock), (lock), as_c11(given_back(lock, REAL(mtx_unlock)(lock))))
+DEFINE(cnd_wait, (cnd_t *cond, mtx_t *lock), (cond, lock),
+       as_c11(wait_for_signal((void *)cond, (void *)lock, NEVER)))
+DEFINE(cnd_timedwait, (cnd_t *cond, mtx_t *lock, const struct timespec *until), (cond, lock, until),
+       as_c11(wait_for_signal((void *)cond, (void *)lock, to_deadline(CLOCK_REALTIME, until))))
+DEFINE(cnd_signal, (cnd_t *cond), (cond), signal_waiters((void *)cond, 1))
+DEFINE(cnd_broadcast, (cnd_t *cond), (cond), signal_waiters((void *)cond, THREADS_MAX))
+/* clang-format on */
+
+void call_once(once_flag *once, void (*initialize)(void))
+{
+    OUTSIDE_A_RUN(call_once, once, initialize);
+    begin_call(CALLER, __func__);
+    run_once((pthread_once_t *)once, initialize);
 }
 
 /* The barrier's own memory holds two counts, and glibc never sees it. */
@@ -198,6 +227,8 @@ int pthread_barrier_destroy(pthread_barrier_t *barrier)
 int pthread_barrier_wait(pthread_barrier_t *address)
 {
     struct barrier *barrier = (struct barrier *)address;
+    if (!self)
+        return EINVAL;
     begin_call(CALLER, __func__);
     release(barrier);
     bool last = ++barrier->arrived == barrier->count;

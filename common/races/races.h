@@ -150,7 +150,7 @@ extern struct run *run;
 extern _Thread_local struct thread *self; /* NULL outside a run */
 extern int64_t now;                       /* virtual CLOCK_MONOTONIC, in nanoseconds */
 extern bool under_debugger;
-enum step { PLAIN_STEP, SYNC_STEP, LIKELY_SWITCH };
+enum step { PLAIN_STEP, SYNC_STEP }; /* an ordinary access, or an atomic or a call */
 void step(place at, enum step kind);
 void begin_call(place at, const char *call);
 void made_progress(void);
@@ -182,7 +182,8 @@ void release(const void *address);
 void check_free(const void *block, size_t size);
 
 /* atomics.c */
-void drain_store_buffer(const struct thread *thread);
+bool has_buffered_stores(void);
+void drain_store_buffer(void);
 void drain_stores_to(const void *address, size_t size);
 
 /* heap.c */

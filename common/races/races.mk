@@ -9,10 +9,11 @@ RACES_DIR := $(patsubst %/,%,$(dir $(lastword $(MAKEFILE_LIST))))
 RACES_LIB := $(BUILD)/libraces.so
 RACES_HARNESS := $(addprefix $(dir $(RACES_DIR))check/,asserts.c sockets.c)
 
-# GCC warns that its own sanitizer ignores fences, and clang does not know that warning. Fortified
-# code would call __read_chk in place of read. addr2line reads version 4 of clang's DWARF best.
+# Fortified code would call __read_chk in place of read. addr2line reads version 4 of clang's DWARF
+# best. GCC warns that its own sanitizer ignores fences. And GCC 12 may keep a static variable in a
+# register across a lock that is written in the same file, unless -fno-ipa-reference is given.
 RACES_CFLAGS := -O1 -gdwarf-4 -fsanitize=thread -U_FORTIFY_SOURCE -ffunction-sections \
-    -Wno-unknown-warning-option -Wno-tsan
+    $(if $(findstring clang,$(shell $(CC) --version)),,-Wno-tsan -fno-ipa-reference)
 
 # Without PIE, the program's variables have the same addresses in every run. Unused functions are
 # dropped, so a file of helpers may mention parts of the harness that are missing here.

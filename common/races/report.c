@@ -138,6 +138,10 @@ static void print_thread(const struct thread *thread, const struct line *line)
         printf("has ended\n");
         return;
     }
+    if (thread->at == (place)thread->start) {
+        printf("has not taken a step in %s\n", line->inside);
+        return;
+    }
     if (thread->state == BLOCKED) {
         printf("waits in %s", thread->call);
         if (thread->held_by)

@@ -102,6 +102,11 @@ static __attribute__((noinline)) void switch_thread(struct thread *next)
 static void all_are_blocked(void)
 {
     static long jumps;
+    int ended = 0;
+    for (int i = 0; i < run->thread_count; i++)
+        ended += run->threads[i].state == ENDED;
+    if (ended == run->thread_count)
+        _exit(0); /* the first thread has called pthread_exit */
     if (wake_for_descriptors(next_deadline == NEVER))
         return;
     if (next_deadline == NEVER)
@@ -142,7 +147,7 @@ void yield_turn(const char *note)
     now += ++idle_turns * 200;
     if (idle_turns > IDLE_TURNS_MAX && next_deadline == NEVER)
         finish(LIVELOCK, "the threads that can run only spin, and none changes anything");
-    drain_store_buffer(self);
+    drain_store_buffer();
     pass_baton(note);
 }
 
@@ -155,9 +160,13 @@ void step(place at, enum step kind)
         finish(LIVELOCK, "the run has not ended after %d steps", STEPS_MAX);
     now += run->steps < FAST_STEPS ? 10 : MICROSECOND;
 
+    /* A switch matters most while a store is in the buffer, or just after time has passed. */
+    enum decision decision = has_buffered_stores() ? PREEMPT_LIKELY : PREEMPT;
+
     /* A real thread can lose its core at any point, and a short timeout then passes. */
     if (kind != PLAIN_STEP && choose(STALL, stalls < STALLS_MAX ? 2 : 1)) {
         stalls++;
+        decision = PREEMPT_LIKELY;
         now += MILLISECOND + MICROSECOND;
         trace("1 ms passes before", true);
     }
@@ -165,15 +174,15 @@ void step(place at, enum step kind)
         expire_deadlines();
 
     struct thread *others[THREADS_MAX];
-    static const enum decision decisions[] = {PREEMPT_PLAIN, PREEMPT, PREEMPT_LIKELY};
-    unsigned option = choose(decisions[kind], 1 + list_others(others));
+    unsigned option =
+        choose(kind == PLAIN_STEP ? PREEMPT_PLAIN : decision, 1 + list_others(others));
     if (option) {
         trace("is preempted before", true);
         switch_thread(others[option - 1]);
     } else if (run->steps - last_progress > SPIN_STEPS) {
         yield_turn("spins at");
     } else if (run->steps - turn_began > TURN_STEPS) {
-        drain_store_buffer(self);
+        drain_store_buffer();
         pass_baton("has had a long turn at");
     }
     trace(NULL, false);
@@ -184,7 +193,7 @@ void begin_call(place at, const char *call)
 {
     self->call = call;
     step(at, SYNC_STEP);
-    drain_store_buffer(self);
+    drain_store_buffer();
 }
 
 /* Waits for wake(object), for self->fds or for the deadline. Returns false if the deadline came. */
@@ -223,7 +232,9 @@ int wake(const void *object, int count, uint32_t bits)
 
 void end_thread(void)
 {
-    drain_store_buffer(self);
+    if (has_buffered_stores())
+        step(self->at, SYNC_STEP);
+    drain_store_buffer();
     self->state = ENDED;
     wake(self, THREADS_MAX, ~0U);
     pass_baton("ends after");

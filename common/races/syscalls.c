@@ -223,7 +223,9 @@ static long enter(place at, const char *name, long number, const long *arg)
     }
 
 SYSTEM_CALL(sched_yield, SYS_sched_yield, 0)
+SYSTEM_CALL(thrd_yield, SYS_sched_yield, 0)
 SYSTEM_CALL(nanosleep, SYS_nanosleep, 2)
+SYSTEM_CALL(thrd_sleep, SYS_nanosleep, 2)
 SYSTEM_CALL(epoll_create1, SYS_epoll_create1, 1)
 SYSTEM_CALL(epoll_ctl, SYS_epoll_ctl, 4)
 SYSTEM_CALL(epoll_wait, SYS_epoll_pwait, 4)

@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
+#include <threads.h>
 #include <ucontext.h>
 
 enum { STACK_SIZE = 8 << 20, GUARD_SIZE = 64 << 10, CPUS = 2 };
@@ -54,6 +55,7 @@ void run_first_thread(void (*body)(void))
     self = add_thread();
     self->tid = gettid();
     self->handle = pthread_self();
+    pthread_setspecific(end_key, (void *)1);
 
     getcontext(&context);
     context.uc_stack = (stack_t){.ss_sp = map_stack(STACK_SIZE), .ss_size = STACK_SIZE};
@@ -71,11 +73,10 @@ static void *thread_main(void *thread)
     return self->start(self->arg);
 }
 
-int pthread_create(pthread_t *handle, const pthread_attr_t *given, void *(*start)(void *),
-                   void *arg)
+static void create(place at, const char *call, pthread_t *handle, const pthread_attr_t *given,
+                   void *(*start)(void *), void *arg)
 {
-    OUTSIDE_A_RUN(pthread_create, handle, given, start, arg);
-    begin_call(CALLER, __func__);
+    begin_call(at, call);
     struct thread *thread = add_thread();
     thread->start = start;
     thread->arg = arg;
@@ -100,6 +101,13 @@ int pthread_create(pthread_t *handle, const pthread_attr_t *given, void *(*start
         finish(CRASH, "the interleaver cannot start a thread: %s", strerror(error));
     *handle = thread->handle;
     made_progress();
+}
+
+int pthread_create(pthread_t *handle, const pthread_attr_t *given, void *(*start)(void *),
+                   void *arg)
+{
+    OUTSIDE_A_RUN(pthread_create, handle, given, start, arg);
+    create(CALLER, __func__, handle, given, start, arg);
     return 0;
 }
 
@@ -144,6 +152,26 @@ int pthread_clockjoin_np(pthread_t handle, void **result, clockid_t clock,
 {
     OUTSIDE_A_RUN(pthread_clockjoin_np, handle, result, clock, until);
     return join(CALLER, __func__, handle, result, to_deadline(clock, until));
+}
+
+/* C11's threads are pthreads, but glibc does not reach them through the names that we define. */
+
+int thrd_create(thrd_t *handle, thrd_start_t start, void *arg)
+{
+    OUTSIDE_A_RUN(thrd_create, handle, start, arg);
+    create(CALLER, __func__, handle, NULL, (void *(*)(void *))(void (*)(void))start, arg);
+    return thrd_success;
+}
+
+int thrd_join(thrd_t handle, int *result)
+{
+    OUTSIDE_A_RUN(thrd_join, handle, result);
+    void *value;
+    if (join(CALLER, __func__, handle, &value, NEVER) != 0)
+        return thrd_error;
+    if (result)
+        *result = (int)(intptr_t)value;
+    return thrd_success;
 }
 
 /* A run sees the same number of CPUs on every machine. */

@@ -63,7 +63,7 @@ static bool all_asleep(pid_t child)
             state = '?';
         if (file)
             fclose(file);
-        if (state != 'S' || (!file && run->threads[i].state != ENDED))
+        if ((state != 'S' && state != 'Z') || (!file && run->threads[i].state != ENDED))
             return false;
     }
     return true;

@@ -33,6 +33,7 @@ $(BUILD)/races/obj/%.o: %.c $(BUILD)/settings $(RULE_FILES) common/races/races.m
 	$(compile) $(RACES_CFLAGS)
 $(BUILD)/races/obj/%.o: %.S $(BUILD)/settings $(RULE_FILES)
 	$(compile)
+$(BUILD)/obj/common/races/tests/%: FILE_CFLAGS = -Icommon/check
 $(RACES_OBJECTS): $(BUILD)/settings
 
 RACE_STAGES := $(foreach n,$(TESTED),$(if $(strip $(call race_scenarios,$n)),$n))
@@ -47,7 +48,6 @@ check-races: $(patsubst %,$(BUILD)/races/stage%/races,$(RACE_STAGES)) ## try man
 	    $(if $(SEED),--seed '$(SEED)') $(if $(GDB),--gdb) $(if $(DOT),--dot '$(DOT)')
 
 check-interleaver: $(RACES_LIB) ## test the interleaver itself, on small programs
-	@CC='$(CC)' RACES_CFLAGS='$(RACES_CFLAGS)' RACES_LDFLAGS='$(RACES_LDFLAGS)' \
-	    common/races/tests/run.sh
+	@common/races/tests/run.sh $(RACES_LIB) '$(CC)' $(shell command -v $(CLANG))
 
 -include $(if $(wildcard $(BUILD)/races/obj),$(shell find $(BUILD)/races/obj -name '*.d'))

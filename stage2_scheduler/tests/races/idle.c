@@ -46,15 +46,19 @@ FIBER_TEST(idle_worker_runs_a_fiber_that_was_woken, 2)
 }
 
 /* The worker wakes for one reason while a producer picks it for another. */
-FIBER_TEST(worker_that_is_waking_can_still_be_woken_later, 2)
+FIBER_TEST(worker_that_is_waking_can_still_be_woken_later, 3)
 {
     weft_fiber *fiber = spawn_on(1, answer_each_wake, NULL);
     for (int round = 0; round < ROUNDS; round++) {
         weft_wake(fiber);
+        let_others_run();
         weft_detach(spawn(let_parent_go, NULL));
         wait_holding_thread();
         wait_holding_thread();
+        hold_thread_until_all_wait();
     }
+    weft_detach(spawn(let_parent_go, NULL));
+    wait_holding_thread();
     join(fiber);
 }
 

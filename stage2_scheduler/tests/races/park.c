@@ -44,6 +44,7 @@ FIBER_TEST(wake_from_a_plain_thread_is_not_lost, 1)
 static void park_until_cancelled(void *arg)
 {
     (void)arg;
+    let_thread_go();
     while (weft_park() == 0)
         ;
     ck_assert_int_eq(errno, ECANCELED);
@@ -51,10 +52,14 @@ static void park_until_cancelled(void *arg)
 
 FIBER_TEST(cancel_ends_a_park_whenever_it_comes, 2)
 {
-    weft_fiber *fiber = spawn_on(1, park_until_cancelled, NULL);
-    weft_wake(fiber);
-    weft_cancel(fiber);
-    join(fiber);
+    for (int round = 0; round < ROUNDS; round++) {
+        weft_fiber *fiber = spawn_on(1, park_until_cancelled, NULL);
+        wait_holding_thread();
+        if (round == 0)
+            weft_wake(fiber);
+        weft_cancel(fiber);
+        join(fiber);
+    }
 }
 
 static weft_semaphore *first, *second;

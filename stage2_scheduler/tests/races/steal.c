@@ -33,6 +33,31 @@ FIBER_TEST(two_workers_steal_from_each_other, 2)
     join(other);
 }
 
+static int outside_runs[2 * FIBERS];
+
+static void *spawn_from_outside(void *first)
+{
+    for (int i = 0; i < COUNT(outside_runs); i++)
+        weft_detach(spawn(count_run, &outside_runs[i]));
+    weft_wake(first);
+    return NULL;
+}
+
+static void wait_for_the_spawner(void)
+{
+    pthread_t thread = start_thread(spawn_from_outside, weft_self());
+    ck_assert_int_eq(weft_park(), 0);
+    pthread_join(thread, NULL);
+}
+
+/* Work reaches the queues of workers that are in the middle of a steal. */
+TEST(two_thieves_rob_each_other)
+{
+    run_on_fibers(2, wait_for_the_spawner);
+    for (int i = 0; i < COUNT(outside_runs); i++)
+        ck_assert_int_eq(outside_runs[i], 1);
+}
+
 static void yield_and_count(void *turns)
 {
     for (int i = 0; i < 3; i++) {
@@ -49,6 +74,33 @@ FIBER_TEST(migratable_fiber_runs_on_one_worker_at_a_time, 3)
     join(a);
     join(b);
     ck_assert_int_eq(turns[0] + turns[1], 6);
+}
+
+static atomic_int wakes;
+
+static void yield_then_park(void *rounds)
+{
+    for (; *(int *)rounds < 3; ++*(int *)rounds) {
+        weft_yield();
+        while (wakes <= *(int *)rounds)
+            ck_assert_int_eq(weft_park(), 0);
+    }
+}
+
+/* A thief may run the fiber, and park it, before its old worker has finished putting it away. */
+FIBER_TEST(fiber_is_stolen_as_it_yields, 2)
+{
+    int rounds = 0;
+    weft_fiber *fiber = spawn_migratable(yield_then_park, &rounds);
+    for (int i = 0; i < 3; i++) {
+        for (int turn = 0; turn < 3; turn++)
+            weft_yield();
+        hold_thread_until_all_wait();
+        wakes++;
+        weft_wake(fiber);
+    }
+    join(fiber);
+    ck_assert_int_eq(rounds, 3);
 }
 
 static atomic_int parks_ended;

@@ -122,6 +122,11 @@ static void read_briefly(void *got)
     *(bool *)got = weft_read(io, &byte, 1) == 1;
     ck_assert(*(bool *)got || errno == ETIMEDOUT);
     weft_scope_end(scope);
+
+    /* The byte's event must not end this later wait. */
+    weft_time end = weft_after(WEFT_SECOND);
+    ck_assert_int_eq(weft_sleep_until(end), 0);
+    ck_assert_int_ge(weft_now(), end);
 }
 
 FIBER_TEST(read_that_times_out_takes_no_byte, 2)

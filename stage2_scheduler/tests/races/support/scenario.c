@@ -1,5 +1,6 @@
 #include "scenario.h"
 
+#include <sched.h>
 #include <semaphore.h>
 
 static sem_t go;
@@ -19,6 +20,16 @@ void wait_holding_thread(void)
 void let_thread_go(void)
 {
     ck_assert_int_eq(sem_post(&go), 0);
+}
+
+void let_others_run(void)
+{
+    sched_yield();
+}
+
+void hold_thread_until_all_wait(void)
+{
+    sleep(1); /* time is virtual */
 }
 
 pthread_t start_thread(void *(*fn)(void *), void *arg)

@@ -11,6 +11,10 @@
 void wait_holding_thread(void);
 void let_thread_go(void);
 
+/* These give up the CPU but not the worker: for one turn, or until no other thread can run. */
+void let_others_run(void);
+void hold_thread_until_all_wait(void);
+
 /* A thread that is not a worker. */
 pthread_t start_thread(void *(*fn)(void *), void *arg);
 
