@@ -59,14 +59,17 @@ TWIN_TEST(every_poll_call_waits_and_times_out)
     }
 }
 
+static volatile nfds_t too_many = 2; /* or the compiler reports the overflow */
+
 static void poll_past_the_array(void)
 {
-    __poll_chk(&(struct pollfd){-1, 0, 0}, 2, 0, sizeof(struct pollfd));
+    __poll_chk(&(struct pollfd){-1, 0, 0}, too_many, 0, sizeof(struct pollfd));
 }
 
 static void ppoll_past_the_array(void)
 {
-    __ppoll_chk(&(struct pollfd){-1, 0, 0}, 2, &(struct timespec){0}, NULL, sizeof(struct pollfd));
+    __ppoll_chk(&(struct pollfd){-1, 0, 0}, too_many, &(struct timespec){0}, NULL,
+                sizeof(struct pollfd));
 }
 
 TEST(fortified_polls_still_check_their_arrays)

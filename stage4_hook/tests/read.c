@@ -52,7 +52,8 @@ TWIN_TEST(every_read_call_waits)
 static void read_past_the_buffer(void)
 {
     char text[4];
-    __read_chk(-1, text, 5, sizeof text);
+    volatile size_t too_many = 5; /* or the compiler reports the overflow */
+    ck_assert_int_eq(__read_chk(-1, text, too_many, sizeof text), -1);
 }
 
 static void receive_past_the_buffer(void)
