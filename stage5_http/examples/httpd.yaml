@@ -15,6 +15,8 @@ limits:
   header_bytes: 32KiB
   header_fields: 100
   body: 1MiB
+  connections: 10000 # further clients wait
+  buffered: 256MiB # for all requests together; beyond it they get 503
 
 timeouts:
   idle: 2m # between requests
@@ -22,6 +24,8 @@ timeouts:
   body: 30s # for each KiB of its body
   send: 30s # for a client to take more of a response
   shutdown: 30s # for requests in flight, after SIGTERM
+  proxy: 60s # for an upstream's response, or for more of it
+  proxy_connect: 5s
 
 # A folder to serve at /, without its dot-files other than .well-known.
 # site: public

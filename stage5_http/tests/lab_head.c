@@ -3,7 +3,7 @@
 
 #include <harness.h>
 
-static const struct http_limits roomy = {8192, 32768, 100};
+static const struct http_limits roomy = {8192, 32768, 100, false};
 static struct weft_http_field fields[100];
 static struct http_head head;
 static struct http_scan scan;

@@ -16,8 +16,9 @@ WEFT_API_BEGIN
 typedef struct weft_http_request weft_http_request;
 
 /* Answers a request and returns 0, or fails with -1 and errno. If it fails or returns without
- * answering, the server logs that and sends 500; or 400, 408 or 413 if reading the body failed.
- * If it fails after its response began, the server breaks the response off, so that the client
+ * answering, the server logs that and sends 500; or 400, 408 or 413 if reading the body failed;
+ * or 503 for ENOBUFS, which any call that needs memory gives when the server's max_buffered is used
+ * up. If it fails after its response began, the server breaks the response off, so that the client
  * cannot take the part for the whole. */
 typedef int weft_http_handler(weft_http_request *request, void *arg);
 
@@ -109,6 +110,7 @@ void weft_http_close_after(weft_http_request *request);
 
 /* ---- A whole response ----
  * `status` is 200 to 599. `type` is the Content-Type, or NULL for none or the one already set.
+ * A response that begins after the fiber's deadline is sent whole, bounded by the send timeout.
  * Content is dropped where HTTP allows none: for HEAD, and with 204, 205 and 304.
  * Errors: EINVAL (bad status or type), EALREADY (a response has begun), and those of a stream. */
 
@@ -140,11 +142,13 @@ int weft_http_sendfile(weft_http_request *request, int file, off_t offset, uint6
 /* Waits until what was written has been sent. */
 int weft_http_flush(weft_http_request *request);
 
-/* Begins a response of server-sent events. Such a response has no end of its own, so a shutdown
- * cancels the handler's fiber, and the response ends cleanly whatever the handler returns. */
+/* Begins a response of server-sent events. Such a response has no end of its own, so the handler's
+ * fiber is cancelled when the client leaves or the server shuts down, and the response ends cleanly
+ * whatever the handler returns. Errors: ENOMEM, and those of weft_http_begin. */
 int weft_http_begin_events(weft_http_request *request);
 
-/* A field that is NULL or 0 is left out. An event with none keeps the connection alive. */
+/* A field that is NULL or 0 is left out, but an event with a type always has data, if only "". An
+ * event with no field keeps the connection alive. */
 struct weft_http_event {
     const char *data; /* may have several lines */
     const char *type;

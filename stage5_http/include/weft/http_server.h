@@ -17,6 +17,7 @@ typedef struct weft_http_server weft_http_server;
 #define WEFT_HTTP_DEFAULT_MAX_HEADER_BYTES 32768
 #define WEFT_HTTP_DEFAULT_MAX_HEADER_FIELDS 100
 #define WEFT_HTTP_DEFAULT_MAX_BODY (16 << 20)
+#define WEFT_HTTP_DEFAULT_MAX_BUFFERED (256 << 20)
 #define WEFT_HTTP_DEFAULT_GRACE (30 * WEFT_SECOND)
 
 /* The most that max_request_line and max_header_bytes can each be. */
@@ -33,6 +34,10 @@ struct weft_http_options {
     size_t max_header_bytes;  /* of all field lines: 431 */
     size_t max_header_fields; /* 431 */
     uint64_t max_body;        /* bytes, or WEFT_HTTP_UNLIMITED: 413 */
+    size_t max_connections;   /* as in struct weft_tcp_options */
+    /* Bytes of the heads, bodies and WebSocket messages that all connections together hold in
+     * memory: 503. By default it is at least twice a max_body that is not WEFT_HTTP_UNLIMITED. */
+    size_t max_buffered;
 };
 
 /* Makes a server that does not listen yet. It takes over the router, also if it fails. `options`

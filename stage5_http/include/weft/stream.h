@@ -30,8 +30,8 @@ weft_io weft_stream_io(const weft_stream *stream);
  * workers. Output then leaves only when the buffer is full or is flushed. */
 void weft_stream_set_duplex(weft_stream *stream);
 
-/* Makes output fail with ETIMEDOUT when the peer takes nothing for this long. At first it is
- * WEFT_FOREVER. Bound reads with weft_timeout. */
+/* Makes output fail with ETIMEDOUT when the peer takes nothing for this long, however slowly it
+ * reads otherwise. At first it is WEFT_FOREVER. Bound reads with weft_timeout. */
 void weft_stream_set_send_timeout(weft_stream *stream, weft_time timeout);
 
 /* Waits for at least one byte, and returns how many it read, or 0 at the end of the stream. */

@@ -1,5 +1,5 @@
-/* A server for any protocol over TCP or Unix sockets. It accepts connections, deals them to the
- * workers in turn, and calls a handler for each on a fiber of its own. Make these calls on fibers.
+/* A server for any protocol over TCP or Unix sockets. It accepts connections, gives each to the
+ * least busy worker, and calls a handler for it on a fiber of its own. Make these calls on fibers.
  */
 #pragma once
 
@@ -36,6 +36,8 @@ typedef enum weft_tcp_next weft_tcp_handler(weft_tcp_connection *connection, wef
 struct weft_tcp_options {
     const char *name;  /* of the connections' fibers: "tcp"; copied */
     size_t stack_size; /* of those fibers; the stream's first buffers take 8 KiB of it */
+    /* Further clients wait in the listeners' queues. By default only descriptors limit them. */
+    size_t max_connections;
 };
 
 /* Makes a server that does not listen yet. `options` may be NULL. Errors: EINVAL, ENOMEM. */

@@ -25,6 +25,7 @@ enum {
     WEFT_WS_POLICY = 1008,
     WEFT_WS_TOO_BIG = 1009,
     WEFT_WS_INTERNAL_ERROR = 1011,
+    WEFT_WS_TRY_AGAIN_LATER = 1013,
 };
 
 #define WEFT_WS_PING_MAX 125   /* bytes */
@@ -64,7 +65,7 @@ struct weft_ws_message {
 /* Waits for a whole message and returns 1, or 0 once the peer has sent its close. If the fiber's
  * deadline or cancellation ends the wait, nothing is lost. Any other error is final: EPROTO,
  * EILSEQ (text that is not UTF-8), EMSGSIZE, ENODATA (the peer left with no close), ECONNABORTED
- * (it did not answer a ping), and those of a stream. */
+ * (it did not answer a ping), ENOBUFS (the server's max_buffered), and those of a stream. */
 int weft_ws_receive(weft_ws *ws, struct weft_ws_message *message);
 
 /* Send a message or a ping. A failure part of the way through ends the connection.

@@ -1,5 +1,6 @@
 /* A response: getting a connection for it, reading it, and giving the connection back. */
 #include "exchange.h"
+#include "../base/helper.h"
 
 #include <stdlib.h>
 #include <weft/deadline.h>
@@ -8,14 +9,19 @@
 enum { INTERIM_RESPONSES_MAX = 16 };
 
 static const struct http_limits response_limits = {
-    .line = 8192, .field_bytes = 65536, .fields = 256};
+    .line = 8192, .field_bytes = 65536, .fields = 256, .bare_lf = true};
 
 /* After a failed read: whether to read again, because the server was silent only while the request
  * was still on its way. If not, errno says what really went wrong. */
-static bool should_wait_on(const weft_http_response *response)
+static bool should_wait_on(weft_http_response *response)
 {
     int error = errno_get();
     int upload_error = response->upload_error;
+    size_t queued = stream_queued(response->connection->stream);
+    if (queued < response->upload_queued) { /* the uploader is done, but the kernel is not */
+        response->upload_queued = queued;
+        response->upload_ended = weft_now();
+    }
     if (error == ETIMEDOUT && !upload_error && weft_check() == 0 &&
         response->upload_ended > weft_now() - response->client->options.timeout)
         return true;
@@ -37,18 +43,23 @@ static int receive_head(weft_http_response *response, const struct outgoing *req
                                       &response->arena, &text);
         while (fault < 0 && should_wait_on(response));
 
-        size_t unread;
-        weft_stream_peek(stream, &unread);
-        *answered |= fault >= 0 || unread > 0;
-        if (fault < 0)
+        *answered |= fault >= 0 || stream_buffered(stream) > 0;
+        if (fault)
+            return fault < 0 ? -1 : errno_result(EPROTO);
+        char *tidy = arena_alloc(&response->arena, 2 * text.size + 1);
+        if (!tidy)
             return -1;
-        if (fault ||
-            http_parse_response(head, text.text, text.size, text.fields, request->options.method))
+        size_t size = tidy_head((struct span){text.text, text.size}, tidy);
+        if (!size || http_parse_response(head, tidy, size, text.fields, request->options.method) ||
+            (head->status == 101 && !request->upgrade))
             break;
-        if (head->status == 101 && !request->upgrade)
-            break;
-        if (head->status >= 200 || head->status == 101)
-            return http_body_init(&response->body, head->body_length, UINT64_MAX);
+        if (head->status >= 200 || head->status == 101) {
+            int result = http_body_init(&response->body, head->body_length, UINT64_MAX);
+            response->body.bare_lf = true;
+            return result;
+        }
+        if (request->on_interim)
+            request->on_interim(request->on_interim_arg, head);
     }
     return errno_result(EPROTO);
 }
@@ -65,7 +76,7 @@ static bool is_repeatable(const struct weft_http_fetch_options *request)
 
 /* Takes over the connection. */
 static weft_http_response *attempt(weft_http_client *client, struct pooled *connection,
-                                   const struct outgoing *request, enum exchange_failure *failure)
+                                   struct outgoing *request, enum exchange_failure *failure)
 {
     *failure = FAILED_FOR_GOOD;
     weft_http_response *response = malloc(sizeof *response);
@@ -80,6 +91,7 @@ static weft_http_response *attempt(weft_http_client *client, struct pooled *conn
     response->arena.room = sizeof response->first_block;
 
     bool answered = false;
+    request->times_sent++;
     if (exchange_send(response, request) == 0 && receive_head(response, request, &answered) == 0)
         return response;
 
@@ -87,14 +99,15 @@ static weft_http_response *attempt(weft_http_client *client, struct pooled *conn
     bool hung_up = error == ENODATA || error == ECONNRESET || error == EPIPE;
     if (response->source_failed)
         *failure = FAILED_AT_SOURCE;
-    else if (hung_up && !answered && is_repeatable(&request->options))
+    else if (hung_up && !answered && is_repeatable(&request->options) &&
+             request->times_sent < TIMES_SENT_MAX)
         *failure = FAILED_REPEATABLE;
     response->head.keep_alive = false;
     weft_http_response_close(response);
     return NULL;
 }
 
-weft_http_response *exchange_run(weft_http_client *client, const struct outgoing *request,
+weft_http_response *exchange_run(weft_http_client *client, struct outgoing *request,
                                  enum exchange_failure *failure)
 {
     struct pooled *connection = pool_take(&client->pool, request->address);
@@ -143,42 +156,22 @@ ssize_t weft_http_response_read(weft_http_response *response, void *buffer, size
     return got;
 }
 
+static ssize_t read_content(void *response, void *buffer, size_t size)
+{
+    return weft_http_response_read(response, buffer, size);
+}
+
 const char *weft_http_response_body(weft_http_response *response, size_t *size)
 {
-    for (;;) {
-        if (response->content_size > response->client->options.max_body) {
-            errno_set(EMSGSIZE);
-            return NULL;
-        }
-        if (response->content_size == response->content_capacity) {
-            size_t capacity = response->content_capacity ? 2 * response->content_capacity : 1024;
-            char *larger = realloc(response->content, capacity);
-            if (!larger)
-                return NULL;
-            response->content = larger;
-            response->content_capacity = capacity;
-        }
-        ssize_t got = weft_http_response_read(response, response->content + response->content_size,
-                                              response->content_capacity - response->content_size);
-        if (got < 0)
-            return NULL;
-        if (got == 0)
-            break;
-        response->content_size += got;
-    }
-    response->content[response->content_size] = '\0';
-    if (size)
-        *size = response->content_size;
-    return response->content;
+    size_t limit = response->client->options.max_body;
+    return http_gather(&response->content, read_content, response, limit, size);
 }
 
 static bool is_reusable(const weft_http_response *response)
 {
-    size_t unread;
-    weft_stream_peek(response->connection->stream, &unread);
     return response->sent && response->head.keep_alive && response->head.status != 101 &&
            response->head.body_length != HTTP_UNTIL_CLOSE && http_body_done(&response->body) &&
-           unread == 0 && !response->asked_to_close;
+           stream_buffered(response->connection->stream) == 0 && !response->asked_to_close;
 }
 
 void weft_http_response_close(weft_http_response *response)
@@ -186,18 +179,13 @@ void weft_http_response_close(weft_http_response *response)
     if (!response)
         return;
     int error = errno_get();
-    if (response->uploader) {
-        weft_cancel(response->uploader);
-        weft_scope scope = weft_shield();
-        weft_join(response->uploader);
-        weft_scope_end(scope);
-    }
+    helper_stop(&response->uploader);
     if (response->connection && is_reusable(response))
         pool_put(&response->client->pool, response->connection);
     else
         pooled_close(response->connection);
     arena_free(&response->arena);
-    free(response->content);
+    bytes_release(&response->content);
     free(response);
     errno_set(error);
 }

@@ -3,6 +3,7 @@
 
 #include "../http/url.h"
 #include "../http/wire.h"
+#include "../net/stream.h"
 #include "pool.h"
 
 #include <weft/http_client.h>
@@ -22,12 +23,22 @@ struct outgoing {
     struct span path, query;                /* as in struct url */
     struct weft_http_fetch_options options; /* with a method */
     bool upgrade;                           /* 101 is an answer */
+
+    /* For the gateway. */
+    bool says_empty;      /* send "Content-Length: 0" whatever the method */
+    weft_bytes *trailers; /* to send after the source's last bytes, or NULL */
+    void (*on_interim)(void *arg, const struct http_head *head); /* gets each 1xx but 101 */
+    void *on_interim_arg;
+    int times_sent; /* kept by exchange_run */
 };
+
+/* A request that is sent again and again may be what kills the servers. */
+enum { TIMES_SENT_MAX = 2 };
 
 /* How far an exchange that failed had got. */
 enum exchange_failure {
     FAILED_TO_CONNECT, /* the request can go elsewhere */
-    FAILED_REPEATABLE, /* the connection ended with no answer, and a second try can do no harm */
+    FAILED_REPEATABLE, /* the connection ended with no answer, and another try is allowed */
     FAILED_AT_SOURCE,
     FAILED_FOR_GOOD,
 };
@@ -37,11 +48,12 @@ struct weft_http_response {
     struct pooled *connection;
     struct http_head head;
     struct http_body body;
-    char *content; /* what weft_http_response_body has gathered */
-    size_t content_size, content_capacity;
+    weft_bytes content; /* what weft_http_response_body has gathered */
 
     struct weft_http_fetch_options request; /* only its body is used after the head is sent */
+    const weft_bytes *request_trailers;
     weft_fiber *uploader;
+    atomic_size_t upload_queued;    /* what the kernel still held of the request, when last seen */
     _Atomic weft_time upload_ended; /* WEFT_FOREVER while the uploader runs */
     atomic_int upload_error;        /* why the uploader broke the connection off */
     atomic_bool source_failed;
@@ -52,7 +64,7 @@ struct weft_http_response {
     _Alignas(max_align_t) char first_block[2048];
 };
 
-weft_http_response *exchange_run(weft_http_client *client, const struct outgoing *request,
+weft_http_response *exchange_run(weft_http_client *client, struct outgoing *request,
                                  enum exchange_failure *failure);
 
 /* weft_http_fetch for URLs of the given scheme. */
@@ -62,3 +74,8 @@ weft_http_response *exchange_fetch(weft_http_client *client, const char *scheme,
 /* Sends the request, or begins to. A failure of the connection is left for the reader to find,
  * since the server may have answered before it closed. Fails only if no uploader can be started. */
 int exchange_send(weft_http_response *response, const struct outgoing *request);
+
+/* Copies a complete head to `out`, which needs twice its size and one byte more. Lines get CRLF,
+ * folded lines are joined, and spaces before a colon go. Returns the new size, or 0 if a field that
+ * frames the body was folded or had such a space. */
+size_t tidy_head(struct span head, char *out);

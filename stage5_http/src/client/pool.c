@@ -1,5 +1,7 @@
 #include "pool.h"
 
+#include "../net/stream.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <weft/deadline.h>
@@ -64,10 +66,7 @@ static void trim(struct shelf *shelf, size_t keep, weft_time cutoff)
  * would be taken for the answer to someone else's request. */
 static bool is_quiet(const struct pooled *connection)
 {
-    char byte;
-    weft_io io = weft_stream_io(connection->stream);
-    return weft_recvfrom(io, &byte, 1, MSG_PEEK | MSG_DONTWAIT, NULL, NULL) < 0 &&
-           errno_get() == EAGAIN;
+    return socket_peek(connection->stream->io) < 0 && errno_get() == EAGAIN;
 }
 
 struct pooled *pool_take(struct pool *pool, const char *address)

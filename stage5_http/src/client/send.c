@@ -5,22 +5,18 @@
  * the uploader, which alone writes to the stream while the caller reads. If it must give up, it
  * stores the reason and shuts the socket down, which wakes the caller. Closing the response cancels
  * and joins it. */
+#include "../base/helper.h"
 #include "exchange.h"
 
 #include <weft/deadline.h>
 #include <weft/internal/errors.h>
 
-static int put(weft_stream *stream, const char *text)
-{
-    return weft_stream_write(stream, text, strlen(text));
-}
-
 static void put_field(weft_stream *stream, const char *name, const char *value)
 {
-    put(stream, name);
-    put(stream, ": ");
-    put(stream, value);
-    put(stream, "\r\n");
+    stream_puts(stream, name);
+    stream_puts(stream, ": ");
+    stream_puts(stream, value);
+    stream_puts(stream, "\r\n");
 }
 
 /* Some servers refuse these with 411 unless an empty body is declared. */
@@ -34,23 +30,23 @@ static int send_head(weft_stream *stream, const struct outgoing *request)
 {
     const struct weft_http_fetch_options *options = &request->options;
     struct span path = request->path.size ? request->path : span_of("/");
-    put(stream, options->method);
-    put(stream, " ");
+    stream_puts(stream, options->method);
+    stream_puts(stream, " ");
     weft_stream_write(stream, path.data, path.size);
     if (request->query.data) {
-        put(stream, "?");
+        stream_puts(stream, "?");
         weft_stream_write(stream, request->query.data, request->query.size);
     }
-    put(stream, " HTTP/1.1\r\n");
+    stream_puts(stream, " HTTP/1.1\r\n");
     if (request->host)
         put_field(stream, "Host", request->host);
     for (size_t i = 0; i < options->field_count; i++)
         put_field(stream, options->fields[i].name, options->fields[i].value);
     if (options->source && options->body_size == 0)
         put_field(stream, "Transfer-Encoding", "chunked");
-    else if (options->body_size > 0 || usually_has_body(options->method))
+    else if (options->body_size > 0 || request->says_empty || usually_has_body(options->method))
         weft_stream_printf(stream, "Content-Length: %zu\r\n", options->body_size);
-    return put(stream, "\r\n");
+    return weft_stream_write(stream, "\r\n", 2);
 }
 
 static int send_whole_body(weft_stream *stream, const struct weft_http_fetch_options *request)
@@ -79,8 +75,10 @@ static int send_from_source(weft_http_response *response, weft_stream *stream)
         if (got < 0)
             return blame_source(response, errno_get() ? errno_get() : EIO);
         if (chunked) {
-            if (got == 0)
-                return http_send_last_chunk(stream) < 0 ? -1 : weft_stream_flush(stream);
+            if (got == 0) {
+                http_send_last_chunk(stream, response->request_trailers);
+                break;
+            }
             if (http_send_chunk(stream, buffer, got) < 0)
                 return -1;
         } else {
@@ -113,6 +111,7 @@ static void upload(void *arg)
     finish_sending(response, response->request.source
                                  ? send_from_source(response, stream)
                                  : send_whole_body(stream, &response->request));
+    response->upload_queued = stream_queued(stream);
     response->upload_ended = weft_now();
 }
 
@@ -121,6 +120,7 @@ int exchange_send(weft_http_response *response, const struct outgoing *request)
     weft_stream *stream = response->connection->stream;
     weft_stream_set_send_timeout(stream, response->client->options.timeout);
     response->request = request->options;
+    response->request_trailers = request->trailers;
     response->asked_to_close = http_field_has(request->options.fields, request->options.field_count,
                                               "Connection", "close");
     if (send_head(stream, request) < 0) {
@@ -131,9 +131,7 @@ int exchange_send(weft_http_response *response, const struct outgoing *request)
         finish_sending(response, send_whole_body(stream, &request->options));
         return 0;
     }
-    struct weft_fiber_options options = {
-        .name = "http upload", .pinned = true, .worker = weft_worker_index()};
     response->upload_ended = WEFT_FOREVER;
-    response->uploader = weft_spawn_with(upload, response, &options);
+    response->uploader = helper_start("http upload", upload, response);
     return response->uploader ? 0 : -1;
 }

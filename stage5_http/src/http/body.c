@@ -86,6 +86,15 @@ static int step_trailer(struct http_body *body, char c)
     }
 }
 
+static int step(struct http_body *body, char c)
+{
+    bool after_cr =
+        body->state == CHUNK_SIZE_LF || body->state == CHUNK_DATA_LF || body->state >= TRAILER_LF;
+    if (c == '\n' && body->bare_lf && !after_cr && step(body, '\r') != 0)
+        return EPROTO;
+    return body->state >= TRAILER_START ? step_trailer(body, c) : step_chunk(body, c);
+}
+
 ssize_t http_body_decode(struct http_body *body, const char *data, size_t size)
 {
     size_t used = 0;
@@ -93,7 +102,7 @@ ssize_t http_body_decode(struct http_body *body, const char *data, size_t size)
         bool in_trailers = body->state >= TRAILER_START;
         if (++body->framing > (in_trailers ? HTTP_TRAILERS_MAX : HTTP_CHUNK_LINE_MAX))
             return errno_result(EMSGSIZE);
-        int error = in_trailers ? step_trailer(body, data[used]) : step_chunk(body, data[used]);
+        int error = step(body, data[used]);
         if (error)
             return errno_result(error);
         used++;

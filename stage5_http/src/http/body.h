@@ -9,11 +9,12 @@
  */
 #pragma once
 
+#include "../base/buffer.h"
 #include "head.h"
 
 enum {
     HTTP_CHUNK_LINE_MAX = 4096, /* bytes of a chunk's size and extensions */
-    HTTP_TRAILERS_MAX = 32768,  /* bytes; trailer fields are checked and dropped */
+    HTTP_TRAILERS_MAX = 32768,  /* bytes */
 };
 
 /* What the decoder expects next. */
@@ -40,6 +41,10 @@ struct http_body {
     uint64_t allowance;  /* how many more the limit allows after those */
     uint64_t chunk_size; /* as far as it has been read */
     size_t framing;      /* bytes of the chunk's line, or of the trailers, so far */
+
+    /* Set these after http_body_init. */
+    bool bare_lf;         /* as in struct http_limits */
+    weft_bytes *trailers; /* where http_receive_content keeps them; if NULL they are dropped */
 };
 
 /* `length` is a head's body_length. Fails with EMSGSIZE if it is over `limit`. A body that ends

@@ -16,8 +16,11 @@ int weft_http_begin_events(weft_http_request *request)
     if (weft_http_set_header(request, "Cache-Control", "no-cache") < 0 ||
         weft_http_begin(request, 200, "text/event-stream", WEFT_HTTP_UNKNOWN_LENGTH) < 0)
         return -1;
-    request->events = true;
+    request->endless = true;
     weft_http_on_shutdown(request, cancel_handler, weft_self());
+    /* A duplex request may be in use on other workers. Its reader sees the client leave. */
+    if (!request->duplex && request_watch_client(request) < 0)
+        return -1;
     return weft_http_flush(request);
 }
 
@@ -51,6 +54,8 @@ int weft_http_send_event_sized(weft_http_request *request, const struct weft_htt
     if (request->drop_content)
         return errno_result(EPIPE);
 
+    if (event.type && !event.data) /* a browser drops an event that has no line of data */
+        event.data = "";
     bool empty = !event.data && !event.type && !event.id && event.retry <= 0;
     if ((event.type && weft_http_printf(request, "event: %s\n", event.type) < 0) ||
         (event.id && weft_http_printf(request, "id: %s\n", event.id) < 0) ||

@@ -1,4 +1,5 @@
 /* One exchange: read a request, have it answered, and decide what becomes of the connection. */
+#include "../base/helper.h"
 #include "../net/stream.h"
 #include "request.h"
 
@@ -15,6 +16,7 @@ WEFT_LOGGER(logger, "http");
 static void refuse(weft_http_request *request, int status)
 {
     request->fields = NULL;
+    request->fields_end = &request->fields;
     weft_scope scope = weft_shield();
     weft_http_error(request, status);
     weft_scope_end(scope);
@@ -27,6 +29,7 @@ static int status_for_failure(const weft_http_request *request)
     case ENOMEM:
         return 500;
     case ECANCELED:
+    case ENOBUFS:
         return 503;
     case EMSGSIZE:
         return 413;
@@ -42,7 +45,12 @@ static bool run_handler(weft_http_request *request)
 {
     int result = weft_http_next(request), error = errno;
     weft_http_on_shutdown(request, NULL, NULL);
-    if (request->events || request->framing == UPGRADED)
+    helper_stop(&request->watcher);
+    if (request->client_left)
+        return false;
+    if (result < 0 && error == ENOBUFS && !request->body_error)
+        request->body_error = error;
+    if (request->endless || request->framing == UPGRADED)
         result = 0;
 
     /* What the client has broken is not the server's error. */
@@ -58,11 +66,13 @@ static bool run_handler(weft_http_request *request)
     return !failed && response_finish(request);
 }
 
-static enum weft_tcp_next answer(weft_http_request *request)
+static enum weft_tcp_next answer(weft_http_request *request, bool shed)
 {
     int fault = request_receive(request);
-    if (fault < 0 && errno != ETIMEDOUT)
+    if (fault < 0 && errno != ETIMEDOUT && errno != ENOBUFS)
         return WEFT_TCP_CLOSE;
+    if (fault < 0)
+        fault = errno == ETIMEDOUT ? 408 : 503;
     if (fault == 0) {
         uint64_t limit = router_choose(request);
         if (http_body_init(&request->body, request->head.body_length,
@@ -72,18 +82,21 @@ static enum weft_tcp_next answer(weft_http_request *request)
     if (fault) {
         /* We no longer know where the next request would begin. */
         request->close_after = true;
-        refuse(request, fault < 0 ? 408 : fault);
+        refuse(request, fault);
         return WEFT_TCP_LINGER;
     }
 
-    if (!run_handler(request)) /* only a reset shows a cut in a body that has no other end */
-        return request->framing == BY_CLOSE ? WEFT_TCP_RESET : WEFT_TCP_LINGER;
-    if (request->events && weft_check() < 0) {
+    if (shed)
+        refuse(request, 503);
+    else if (!run_handler(request)) /* only a reset shows a cut in a body that has no other end */
+        return request->framing == BY_CLOSE || request->client_left ? WEFT_TCP_RESET
+                                                                    : WEFT_TCP_LINGER;
+    if (request->endless && weft_check() < 0) {
         /* A shutdown has cancelled the fiber. The end must still leave, but not hold it up. */
         weft_shield();
         weft_timeout(WEFT_SECOND);
     }
-    if (!request->close_after && !request->events && request_skip_body(request))
+    if (!request->close_after && !request->endless && request_skip_body(request))
         return WEFT_TCP_AGAIN;
 
     /* A client that asked to close, and has sent no more, has nothing on the way to be reset. */
@@ -114,7 +127,7 @@ static void log_access(const weft_http_request *request, time_t received)
 
 enum weft_tcp_next serve_request(weft_tcp_connection *connection, weft_stream *stream,
                                  const weft_http_router *router,
-                                 const struct weft_http_options *options, int *status)
+                                 const struct weft_http_options *options, bool shed, int *status)
 {
     _Alignas(max_align_t) char first_block[2048];
     weft_http_request request;
@@ -124,10 +137,12 @@ enum weft_tcp_next serve_request(weft_tcp_connection *connection, weft_stream *s
     request.options = options;
     request.router = router;
     request.arena = (struct arena){.next = first_block, .room = sizeof first_block};
+    request.arena.budget = request.whole_body.budget = stream->input.budget;
+    request.fields_end = &request.fields;
     request.body_patience = options->body_timeout;
 
     time_t received = weft_log_access_enabled() ? time(NULL) : 0;
-    enum weft_tcp_next next = answer(&request);
+    enum weft_tcp_next next = answer(&request, shed);
     if (received && request.status)
         log_access(&request, received);
 
@@ -135,8 +150,10 @@ enum weft_tcp_next serve_request(weft_tcp_connection *connection, weft_stream *s
         stream->duplex = false;
         stream_send_on_park(stream);
     }
-    *status = request.status;
-    free(request.whole_body);
+    stream->no_deadline = false;
+    *status = request.status < 599 ? request.status : 599; /* an upstream's may be up to 999 */
+    if (request.whole_body.data)
+        bytes_release(&request.whole_body);
     arena_free(&request.arena);
     return next;
 }

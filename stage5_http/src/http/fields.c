@@ -13,6 +13,15 @@ bool span_is(struct span span, const char *text)
     return !text[span.size];
 }
 
+int span_compare(const void *left, const void *right)
+{
+    const struct span *a = left, *b = right;
+    int order = (a->size > b->size) - (a->size < b->size);
+    for (size_t i = 0; order == 0 && i < a->size; i++)
+        order = lower(a->data[i]) - lower(b->data[i]);
+    return order;
+}
+
 struct span span_trim(struct span span)
 {
     while (span.size > 0 && http_is_space(*span.data))
@@ -88,6 +97,23 @@ bool http_field_has(const struct weft_http_field *fields, size_t count, const ch
     struct span wanted = span_of(name);
     for (size_t i = 0; i < count; i++)
         if (span_is(wanted, fields[i].name) && http_list_has(fields[i].value, token))
+            return true;
+    return false;
+}
+
+bool http_is_hop_by_hop(struct span name)
+{
+    static const char *const names[] = {"Connection",
+                                        "Content-Length",
+                                        "Keep-Alive",
+                                        "Proxy-Authenticate",
+                                        "Proxy-Authorization",
+                                        "Proxy-Connection",
+                                        "TE",
+                                        "Transfer-Encoding",
+                                        "Upgrade"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (span_is(name, names[i]))
             return true;
     return false;
 }

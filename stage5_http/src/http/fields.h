@@ -22,6 +22,9 @@ static inline struct span span_of(const char *text)
 /* Compares in any letter case. Unlike strcasecmp it is the same in every locale. */
 bool span_is(struct span span, const char *text);
 
+/* Orders spans in any letter case, for qsort and bsearch. */
+int span_compare(const void *left, const void *right);
+
 /* The span without the spaces and tabs at its ends. */
 struct span span_trim(struct span span);
 
@@ -53,6 +56,9 @@ bool http_list_has(const char *list, const char *token);
 const char *http_field_find(const struct weft_http_field *fields, size_t count, const char *name);
 bool http_field_has(const struct weft_http_field *fields, size_t count, const char *name,
                     const char *token);
+
+/* Whether a field always describes one connection, or the framing on it, and is not passed on. */
+bool http_is_hop_by_hop(struct span name);
 
 /* The value of a hexadecimal digit, or -1. */
 int http_hex_value(char digit);

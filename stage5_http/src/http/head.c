@@ -35,7 +35,7 @@ int http_scan_head(struct http_scan *scan, const struct http_limits *limits, con
         int fault = check_limits(scan, limits, length);
         if (fault || !lf)
             return fault;
-        if (!has_cr)
+        if (!has_cr && !limits->bare_lf)
             return 400;
 
         if (scan->fields_start && length == 0)
@@ -118,7 +118,7 @@ static int take_status_line(char **text, struct http_head *head)
     if (**text != '\r' && !take(text, " "))
         return 400;
     head->reason = take_string(text, http_value_length(*text), "\r\n");
-    return head->reason && head->status >= 100 && head->status <= 599 ? 0 : 400;
+    return head->reason && head->status >= 100 ? 0 : 400;
 }
 
 /* What the fields that frame a message have said so far. */

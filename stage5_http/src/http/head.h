@@ -14,6 +14,7 @@ struct http_limits {
     size_t line;        /* bytes of the first line, without its end: 414 */
     size_t field_bytes; /* of all field lines, with their ends: 431 */
     size_t fields;      /* 431 */
+    bool bare_lf;       /* a line may end in LF alone; never set for a request */
 };
 
 /* All zeros before the first byte of a head. */

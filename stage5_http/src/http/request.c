@@ -38,8 +38,9 @@ static int read_target(weft_http_request *request)
 int request_receive(weft_http_request *request)
 {
     const struct weft_http_options *options = request->options;
-    struct http_limits limits = {options->max_request_line, options->max_header_bytes,
-                                 options->max_header_fields};
+    struct http_limits limits = {.line = options->max_request_line,
+                                 .field_bytes = options->max_header_bytes,
+                                 .fields = options->max_header_fields};
     struct http_head_text text;
     int fault = http_receive_head(request->stream, &limits, options->header_timeout,
                                   &request->arena, &text);

@@ -1,9 +1,11 @@
 /* A request and its response, as the server's files share them. */
 #pragma once
 
+#include "../base/buffer.h"
 #include "url.h"
 #include "wire.h"
 
+#include <weft/fiber.h>
 #include <weft/http_server.h>
 
 /* A response field, or a value that middleware hands on. */
@@ -11,6 +13,12 @@ struct pair {
     struct pair *next;
     const char *name;
     void *value;
+};
+
+/* The name=value pairs of a query or a form body. See values.c. */
+struct form {
+    size_t lookups, count;
+    struct form_entry *sorted;
 };
 
 enum framing { BY_LENGTH, BY_CHUNKS, BY_CLOSE, UPGRADED };
@@ -29,19 +37,24 @@ struct weft_http_request {
     int body_error;
     weft_time body_patience; /* how long we will still wait for the rest of this KiB */
     size_t body_progress;    /* of that KiB */
-    char *whole_body;        /* once weft_http_body has read it; from malloc */
-    size_t whole_body_size;
+    weft_bytes whole_body;   /* what weft_http_body has read */
 
     const weft_http_router *router;
-    const struct route *route; /* NULL if none matched */
-    size_t next_middleware;
+    const struct route *route;      /* NULL if none matched */
+    const struct route *middleware; /* the step that is running, or NULL before the first */
     struct pair *values;
+    struct form query_form, body_form;
+
+    weft_fiber *watcher; /* see watch.c */
+    bool client_left, status_line_begun;
 
     /* The response. */
-    struct pair *fields;
-    int status; /* 0 until it begins */
+    struct pair *fields, **fields_end;
+    int status;         /* 0 until it begins */
+    const char *reason; /* or NULL for the usual one */
     enum framing framing;
-    bool duplex, close_after, drop_content, events;
+    bool duplex, close_after, drop_content;
+    bool endless;          /* it has no end of its own, so it is whole wherever the handler stops */
     uint64_t content_left; /* for BY_LENGTH */
     uint64_t content_sent;
 };
@@ -51,16 +64,27 @@ int request_receive(weft_http_request *request);
 
 /* request_body.c */
 int request_send_continue(weft_http_request *request);
+ssize_t request_read_body(void *request, void *buffer, size_t size); /* weft_http_read */
 bool request_can_skip_body(const weft_http_request *request);
 bool request_skip_body(weft_http_request *request); /* false if the connection is lost to it */
 
-/* response.c. Ends a response that has begun. False if it is short, and must be broken off. */
+/* response.c */
+void response_put_status(weft_http_request *request, int status, const char *reason);
+void response_put_field(weft_http_request *request, const char *name, const char *value);
+/* weft_http_begin, without its checks. */
+int response_start(weft_http_request *request, int status, const char *type, int64_t length);
+/* Ends a response that has begun. False if it is short, and must be broken off. */
 bool response_finish(weft_http_request *request);
 
-/* exchange.c. Reads one request and answers it. Stores the response's status, or 0. */
+/* watch.c. From now until it returns, the handler is cancelled if the client leaves. Only fibers of
+ * the handler's worker may then use the connection. Errors: ENOMEM. */
+int request_watch_client(weft_http_request *request);
+
+/* exchange.c. Reads one request and answers it, with 503 if `shed` is set. Stores the response's
+ * status, at most 599, or 0. */
 enum weft_tcp_next serve_request(weft_tcp_connection *connection, weft_stream *stream,
                                  const weft_http_router *router,
-                                 const struct weft_http_options *options, int *status);
+                                 const struct weft_http_options *options, bool shed, int *status);
 
 /* router.c */
 int router_error(const weft_http_router *router);   /* what spoiled it, or 0 */

@@ -1,7 +1,7 @@
 /* Reading a request's body. */
+#include "../net/stream.h"
 #include "request.h"
 
-#include <stdlib.h>
 #include <weft/deadline.h>
 #include <weft/internal/errors.h>
 
@@ -18,11 +18,11 @@ int64_t weft_http_content_length(const weft_http_request *request)
 
 int request_send_continue(weft_http_request *request)
 {
-    static const char line[] = "HTTP/1.1 100 Continue\r\n\r\n";
     if (!request->head.expects_continue || request->status)
         return 0;
     request->head.expects_continue = false;
-    return weft_stream_write(request->stream, line, sizeof line - 1);
+    response_put_status(request, 100, NULL);
+    return weft_stream_write(request->stream, "\r\n\r\n", 4);
 }
 
 ssize_t weft_http_read(weft_http_request *request, void *buffer, size_t size)
@@ -30,6 +30,11 @@ ssize_t weft_http_read(weft_http_request *request, void *buffer, size_t size)
     if (request->body_error || http_body_done(&request->body))
         return errno_result(request->body_error);
     if (!request->duplex && request_send_continue(request) < 0)
+        return -1;
+
+    /* Waiting for a slow reader is a matter for the send timeout. */
+    if (!request->duplex && request->status && stream_buffered(request->stream) == 0 &&
+        weft_stream_flush(request->stream) < 0)
         return -1;
 
     /* Only time spent waiting for the client counts, and only progress buys more of it. */
@@ -48,27 +53,19 @@ ssize_t weft_http_read(weft_http_request *request, void *buffer, size_t size)
     return got;
 }
 
+ssize_t request_read_body(void *request, void *buffer, size_t size)
+{
+    return weft_http_read(request, buffer, size);
+}
+
 const char *weft_http_body(weft_http_request *request, size_t *size)
 {
     /* The buffer grows with what has come, never with what the client says will come. */
-    size_t capacity = request->whole_body ? request->whole_body_size + 1 : 0;
-    for (ssize_t got = 1; got > 0; request->whole_body_size += got) {
-        size_t used = request->whole_body_size;
-        if (capacity == 0 || (used + 1 == capacity && !http_body_done(&request->body))) {
-            capacity = 2 * used + 1024;
-            char *larger = realloc(request->whole_body, capacity);
-            if (!larger)
-                return NULL;
-            request->whole_body = larger;
-        }
-        got = weft_http_read(request, request->whole_body + used, capacity - used - 1);
-        if (got < 0)
-            return NULL;
-    }
-    request->whole_body[request->whole_body_size] = '\0';
-    if (size)
-        *size = request->whole_body_size;
-    return request->whole_body;
+    const char *body =
+        http_gather(&request->whole_body, request_read_body, request, SIZE_MAX, size);
+    if (!body && errno_get() == ENOBUFS)
+        request->body_error = ENOBUFS;
+    return body;
 }
 
 /* A client that waits for "100 Continue" may or may not send its body without it. */

@@ -7,6 +7,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <weft/deadline.h>
 #include <weft/internal/errors.h>
 
 static int check_field(const weft_http_request *request, const char *name, const char *value)
@@ -20,27 +21,28 @@ static int check_field(const weft_http_request *request, const char *name, const
 
 static void remove_fields(weft_http_request *request, const char *name)
 {
-    for (struct pair **place = &request->fields; *place;)
+    struct pair **place = &request->fields;
+    while (*place)
         if (span_is(span_of(name), (*place)->name))
             *place = (*place)->next;
         else
             place = &(*place)->next;
+    request->fields_end = place;
 }
 
 int weft_http_add_header(weft_http_request *request, const char *name, const char *value)
 {
     if (!value || check_field(request, name, value) < 0)
         return value ? -1 : errno_result(EINVAL);
-    struct pair *field = arena_alloc(&request->arena, sizeof *field), **end = &request->fields;
+    struct pair *field = arena_alloc(&request->arena, sizeof *field);
     if (!field)
         return -1;
     *field = (struct pair){NULL, arena_copy(&request->arena, name, strlen(name)),
                            arena_copy(&request->arena, value, strlen(value))};
     if (!field->name || !field->value)
         return -1;
-    while (*end)
-        end = &(*end)->next;
-    *end = field;
+    *request->fields_end = field;
+    request->fields_end = &field->next;
     return 0;
 }
 
@@ -82,26 +84,39 @@ static void put_date(weft_stream *stream)
     stream_put(stream, copy, sizeof copy - 1);
 }
 
+/* This and the next leave their line's end to what follows. */
+void response_put_status(weft_http_request *request, int status, const char *reason)
+{
+    weft_stream *stream = request->stream;
+    if (status == 200 && !reason && !request->status_line_begun) {
+        stream_puts(stream, "HTTP/1.1 200 OK"); /* a text of known length is copied with no call */
+        return;
+    }
+    stream_puts(stream, request->status_line_begun ? "TTP/1.1 " : "HTTP/1.1 ");
+    request->status_line_begun = false;
+    put_number(stream, status);
+    stream_puts(stream, " ");
+    stream_puts(stream, reason ? reason : weft_http_reason(status));
+}
+
+void response_put_field(weft_http_request *request, const char *name, const char *value)
+{
+    stream_puts(request->stream, "\r\n");
+    stream_puts(request->stream, name);
+    stream_puts(request->stream, ": ");
+    stream_puts(request->stream, value);
+}
+
 static int write_head(weft_http_request *request, const char *type, int64_t length)
 {
     weft_stream *stream = request->stream;
-    if (request->status == 200) { /* a text of known length is copied without a call */
-        stream_puts(stream, "HTTP/1.1 200 OK");
-    } else {
-        stream_puts(stream, "HTTP/1.1 ");
-        put_number(stream, request->status);
-        stream_puts(stream, " ");
-        stream_puts(stream, weft_http_reason(request->status));
-    }
+    response_put_status(request, request->status, request->reason);
 
     bool dated = false, offers_upgrade = false;
     for (const struct pair *field = request->fields; field; field = field->next) {
         dated |= span_is(span_of(field->name), "Date");
         offers_upgrade |= span_is(span_of(field->name), "Upgrade");
-        stream_puts(stream, "\r\n");
-        stream_puts(stream, field->name);
-        stream_puts(stream, ": ");
-        stream_puts(stream, field->value);
+        response_put_field(request, field->name, field->value);
     }
     if (!dated)
         put_date(stream);
@@ -135,10 +150,14 @@ static int check_start(const weft_http_request *request, int status, const char 
     return errno_result(request->status ? EALREADY : 0);
 }
 
-static int start_response(weft_http_request *request, int status, const char *type, int64_t length)
+int response_start(weft_http_request *request, int status, const char *type, int64_t length)
 {
     if (type && request->fields)
         remove_fields(request, "Content-Type");
+
+    /* A deadline that has passed has done its job. It must not also cut the answer that says so. */
+    weft_time deadline = weft_current_deadline();
+    request->stream->no_deadline = deadline != WEFT_FOREVER && deadline <= weft_now();
 
     bool bodiless = status == 204 || status == 205 || status == 304;
     request->status = status;
@@ -164,7 +183,7 @@ int weft_http_begin(weft_http_request *request, int status, const char *type, in
     if (check_start(request, status, type, length) < 0 ||
         (status < 300 && request_send_continue(request) < 0))
         return -1;
-    return start_response(request, status, type, length);
+    return response_start(request, status, type, length);
 }
 
 /* Books `size` bytes of content. Returns 1 to send them, 0 to drop them, or -1. */
@@ -214,7 +233,7 @@ bool response_finish(weft_http_request *request)
     if (request->drop_content)
         return true;
     if (request->framing == BY_CHUNKS)
-        return http_send_last_chunk(request->stream) == 0;
+        return http_send_last_chunk(request->stream, NULL) == 0;
     return request->content_left == 0;
 }
 
@@ -222,7 +241,7 @@ int weft_http_respond(weft_http_request *request, int status, const char *type, 
                       size_t size)
 {
     if (check_start(request, status, type, (int64_t)size) < 0 ||
-        start_response(request, status, type, (int64_t)size) < 0)
+        response_start(request, status, type, (int64_t)size) < 0)
         return -1;
     return weft_http_write(request, content, size);
 }

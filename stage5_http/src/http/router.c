@@ -1,5 +1,11 @@
-/* The router. Routes are kept with the most specific first, so the first that matches is the one.
- */
+/* The router: a tree with one level for each segment of a path.
+ *
+ *     GET /users/all     root --"/users"--> node --"/all"--> node: GET
+ *     GET /users/:id                             --"/:"----> node: GET, PUT
+ *     PUT /users/:id
+ *
+ * A node finds its literal children through one hash table for the whole tree, so neither adding a
+ * route nor matching a path takes longer when there are more routes. */
 #include "request.h"
 
 #include <stdio.h>
@@ -9,22 +15,28 @@
 
 /* A route, or middleware, whose pattern is a prefix. */
 struct route {
-    char *text;          /* owns the next two */
+    struct route *next;  /* of the same node, or the next middleware */
+    struct route *older; /* of the whole router */
     const char *method;  /* NULL for all */
     const char *pattern; /* begins with '/' */
-    size_t literal;      /* its bytes before the first parameter or wildcard */
     weft_http_handler *handler;
     void *arg;
     struct weft_http_route_options options;
 };
 
-struct table {
-    struct route *items;
-    size_t count;
+struct node {
+    const struct node *parent;
+    struct span segment;      /* the literal that leads here from the parent, with its slash */
+    struct node *name, *rest; /* the children for ":name" and for "*name" */
+    struct route *routes;     /* whose patterns end here, in the order of compare_methods */
 };
 
 struct weft_http_router {
-    struct table routes, middleware;
+    struct arena arena; /* holds the nodes and the routes */
+    struct node root;
+    struct node **table; /* of the literal nodes; never more than half full */
+    size_t table_size, literals;
+    struct route *newest, *middleware, *last_middleware;
     int error; /* the first, which spoiled it */
     char problem[256];
 };
@@ -34,26 +46,14 @@ weft_http_router *weft_http_router_create(void)
     return calloc(1, sizeof(weft_http_router));
 }
 
-static void free_route(struct route *route)
-{
-    if (route->options.destroy)
-        route->options.destroy(route->arg);
-    free(route->text);
-}
-
-static void free_table(struct table *table)
-{
-    for (size_t i = 0; i < table->count; i++)
-        free_route(&table->items[i]);
-    free(table->items);
-}
-
 void weft_http_router_destroy(weft_http_router *router)
 {
     if (!router)
         return;
-    free_table(&router->routes);
-    free_table(&router->middleware);
+    for (const struct route *route = router->newest; route; route = route->older)
+        if (route->options.destroy)
+            route->options.destroy(route->arg);
+    arena_free(&router->arena);
     free(router);
 }
 
@@ -88,50 +88,77 @@ static const char *segment_end(const char *at)
     return at;
 }
 
-/* Whether the whole of `path` fits `pattern`. Both begin with a slash. */
-static bool route_matches(const char *pattern, const char *path)
+/* The table's slot that holds this child of `parent`, or the empty slot where it belongs. */
+static struct node **find_slot(const weft_http_router *router, const struct node *parent,
+                               struct span segment)
 {
-    while (*pattern && *pattern == *path) {
-        bool at_slash = *pattern == '/';
-        if (at_slash && pattern[1] == '*')
-            return true;
-        if (at_slash && pattern[1] == ':') {
-            if (path[1] == '/' || path[1] == '\0') /* a parameter cannot be empty */
-                return false;
-            pattern = segment_end(pattern);
-            path = segment_end(path);
-        } else {
-            pattern++;
-            path++;
-        }
+    uint64_t hash = (uintptr_t)parent;
+    for (size_t i = 0; i < segment.size; i++)
+        hash = (hash ^ (uint8_t)segment.data[i]) * 0x9E3779B97F4A7C15; /* 2^64 / the golden ratio */
+    for (size_t i = hash >> 32;; i++) {
+        struct node **slot = &router->table[i & (router->table_size - 1)], *node = *slot;
+        if (!node || (node->parent == parent && node->segment.size == segment.size &&
+                      memcmp(node->segment.data, segment.data, segment.size) == 0))
+            return slot;
     }
-    return !*pattern && !*path;
 }
 
-static int segment_rank(const char *at)
+static int grow_table(weft_http_router *router)
 {
-    return at[1] == '*' ? 2 : at[1] == ':';
+    struct node **old = router->table;
+    size_t old_size = router->table_size, size = old_size ? 2 * old_size : 16;
+    struct node **table = arena_alloc_zeroed(&router->arena, size * sizeof(struct node *));
+    if (!table)
+        return -1;
+    router->table = table;
+    router->table_size = size;
+    for (size_t i = 0; i < old_size; i++)
+        if (old[i])
+            *find_slot(router, old[i]->parent, old[i]->segment) = old[i];
+    return 0;
 }
 
-/* Below zero if `a` is to be tried before `b`; zero if they match the same requests. */
-static int compare_routes(const struct route *a, const struct route *b)
+/* The child of `parent` for one segment of a pattern, made if it is new. NULL without memory. */
+static struct node *make_child(weft_http_router *router, struct node *parent, struct span segment)
 {
-    const char *left = a->pattern, *right = b->pattern;
-    for (; *left && *right; left = segment_end(left), right = segment_end(right)) {
-        int order = segment_rank(left) - segment_rank(right);
-        if (order == 0 && segment_rank(left) == 0) {
-            ptrdiff_t size = segment_end(left) - left;
-            order = (int)(size - (segment_end(right) - right));
-            order = order ? order : memcmp(left, right, size);
-        }
-        if (order)
-            return order;
+    if (2 * router->literals >= router->table_size && grow_table(router) < 0)
+        return NULL;
+    char kind = segment.data[1];
+    struct node **place = kind == ':'   ? &parent->name
+                          : kind == '*' ? &parent->rest
+                                        : find_slot(router, parent, segment);
+    if (!*place && (*place = arena_alloc(&router->arena, sizeof **place))) {
+        **place = (struct node){.parent = parent, .segment = segment};
+        router->literals += kind != ':' && kind != '*';
     }
-    if (*left || *right)
-        return *left ? 1 : -1;
-    if (!a->method || !b->method)
-        return !a->method - !b->method;
-    return strcmp(b->method, a->method); /* backwards, so that HEAD comes before GET */
+    return *place;
+}
+
+/* Below zero if `a` is to be tried before `b`. NULL, which takes every method, comes last. */
+static int compare_methods(const char *a, const char *b)
+{
+    if (!a || !b)
+        return !a - !b;
+    return strcmp(b, a); /* backwards, so that HEAD comes before GET */
+}
+
+/* Puts a route in the node for its pattern. Returns 0 or an errno value. */
+static int insert_route(weft_http_router *router, struct route *route)
+{
+    struct node *node = &router->root;
+    for (const char *at = route->pattern; *at && node; at = segment_end(at))
+        node = make_child(router, node, (struct span){at, segment_end(at) - at});
+    if (!node)
+        return ENOMEM;
+
+    struct route **place = &node->routes;
+    while (*place && compare_methods((*place)->method, route->method) < 0)
+        place = &(*place)->next;
+    if (*place && compare_methods((*place)->method, route->method) == 0)
+        return EEXIST;
+    route->next = *place;
+    *place = route;
+    return 0;
 }
 
 static bool is_pattern(const char *pattern)
@@ -145,63 +172,45 @@ static bool is_pattern(const char *pattern)
     return segments > 0 && segments <= WEFT_HTTP_PATTERN_SEGMENTS_MAX;
 }
 
-static size_t literal_size(const char *pattern)
+/* Copies `given` into the router, with the method and pattern of `text`. Errors: EINVAL, ENOMEM. */
+static struct route *parse_route(weft_http_router *router, struct route given, const char *text)
 {
-    const char *at = pattern;
-    while (*at && segment_rank(at) == 0)
-        at = segment_end(at);
-    return at - pattern + (*at == '/');
-}
-
-/* Fills in the method and the pattern. Returns 0 or an errno value. */
-static int parse_route(struct route *route, const char *text)
-{
-    route->pattern = route->text = strdup(text);
-    if (!route->text)
-        return ENOMEM;
-    char *space = *text == '/' ? NULL : strchr(route->text, ' ');
+    char *copy = arena_copy(&router->arena, text, strlen(text));
+    struct route *route = arena_alloc(&router->arena, sizeof *route);
+    if (!copy || !route)
+        return NULL;
+    *route = given;
+    route->pattern = copy;
+    char *space = *text == '/' ? NULL : strchr(copy, ' ');
     if (space) {
         *space = '\0';
-        route->method = route->text;
+        route->method = copy;
         route->pattern = space + 1;
     }
-    route->literal = literal_size(route->pattern);
-    bool valid = route->handler && is_pattern(route->pattern) &&
-                 (!route->method || http_is_token(route->method));
-    return valid ? 0 : EINVAL;
-}
-
-static int insert(struct table *table, size_t place, const struct route *route)
-{
-    struct route *items = reallocarray(table->items, table->count + 1, sizeof *items);
-    if (!items)
-        return ENOMEM;
-    memmove(items + place + 1, items + place, (table->count++ - place) * sizeof *items);
-    items[place] = *route;
-    table->items = items;
-    return 0;
-}
-
-static int insert_in_order(struct table *table, const struct route *route)
-{
-    size_t place = 0;
-    int order = 1;
-    while (place < table->count && (order = compare_routes(route, &table->items[place])) > 0)
-        place++;
-    return order == 0 ? EEXIST : insert(table, place, route);
+    if (route->handler && is_pattern(route->pattern) && (!space || http_is_token(route->method)))
+        return route;
+    errno_set(EINVAL);
+    return NULL;
 }
 
 int weft_http_route_with_sized(weft_http_router *router, const char *pattern,
                                weft_http_handler *handler, void *arg,
                                const struct weft_http_route_options *given, size_t given_size)
 {
-    struct route route = {.handler = handler, .arg = arg};
-    int error = ENOTSUP;
-    if (sized_read(&route.options, sizeof route.options, given, given_size) == 0)
-        error = router ? parse_route(&route, pattern) : EINVAL;
-    if (!error && (error = insert_in_order(&router->routes, &route)) == 0)
+    struct route wanted = {.handler = handler, .arg = arg}, *route = NULL;
+    int error = router ? 0 : EINVAL;
+    if (sized_read(&wanted.options, sizeof wanted.options, given, given_size) < 0)
+        error = ENOTSUP;
+    if (!error)
+        error =
+            (route = parse_route(router, wanted, pattern)) ? insert_route(router, route) : errno;
+    if (!error) {
+        route->older = router->newest;
+        router->newest = route;
         return 0;
-    free_route(&route);
+    }
+    if (wanted.options.destroy)
+        wanted.options.destroy(arg);
     return router_spoil(router, pattern, error);
 }
 
@@ -214,41 +223,67 @@ int weft_http_route(weft_http_router *router, const char *pattern, weft_http_han
 int weft_http_use(weft_http_router *router, const char *prefix, weft_http_handler *middleware,
                   void *arg)
 {
-    struct route route = {.handler = middleware, .arg = arg};
-    bool literal = *prefix == '/' && !strstr(prefix, "/:") && !strstr(prefix, "/*");
-    int error = router && literal ? parse_route(&route, prefix) : EINVAL;
-    if (!error && (error = insert(&router->middleware, router->middleware.count, &route)) == 0)
-        return 0;
-    free_route(&route);
-    return router_spoil(router, prefix, error);
+    if (!router || *prefix != '/' || strstr(prefix, "/:") || strstr(prefix, "/*"))
+        return router_spoil(router, prefix, EINVAL);
+    struct route *step =
+        parse_route(router, (struct route){.handler = middleware, .arg = arg}, prefix);
+    if (!step)
+        return router_spoil(router, prefix, errno);
+    *(router->middleware ? &router->last_middleware->next : &router->middleware) = step;
+    router->last_middleware = step;
+    return 0;
 }
 
-static bool takes_method(const struct route *route, const char *method)
+struct search {
+    weft_http_request *request;
+    const char *allowed; /* unless NULL, gathers the methods of the routes that are passed over */
+};
+
+/* The first of a node's routes that takes the request's method. `node` may be NULL. */
+static const struct route *choose_method(struct search *search, const struct node *node)
 {
-    return !route->method || strcmp(route->method, method) == 0 ||
-           (strcmp(method, "HEAD") == 0 && strcmp(route->method, "GET") == 0);
+    const char *wanted = search->request->head.method;
+    for (const struct route *route = node ? node->routes : NULL; route; route = route->next) {
+        const char *method = route->method, *allowed = search->allowed;
+        if (!method || strcmp(method, wanted) == 0)
+            return route;
+        bool is_get = strcmp(method, "GET") == 0;
+        if (is_get && strcmp(wanted, "HEAD") == 0)
+            return route;
+        if (allowed && !http_list_has(allowed, method))
+            search->allowed =
+                arena_printf(&search->request->arena, "%s%s%s%s", allowed, *allowed ? ", " : "",
+                             method, is_get && !http_list_has(allowed, "HEAD") ? ", HEAD" : "");
+    }
+    return NULL;
 }
 
-/* Routes tend to begin alike, so the last literal byte is the one that rules most of them out. */
-static bool might_match(const struct route *route, struct span path)
+/* The most specific route at or below `node` for what is left of the path. `node` may be NULL. */
+static const struct route *find_route(struct search *search, const struct node *node,
+                                      const char *path)
 {
-    size_t last = route->literal - 1;
-    return last < path.size && path.data[last] == route->pattern[last];
+    if (!node || !*path)
+        return choose_method(search, node);
+    const char *end = segment_end(path);
+    struct span segment = {path, end - path};
+    const struct route *route =
+        find_route(search, *find_slot(search->request->router, node, segment), end);
+    if (!route && segment.size > 1) /* a parameter cannot be empty */
+        route = find_route(search, node->name, end);
+    return route ? route : choose_method(search, node->rest);
+}
+
+static const struct route *search_tree(struct search *search)
+{
+    const weft_http_router *router = search->request->router;
+    const char *path = search->request->path;
+    return router->table && *path == '/' ? find_route(search, &router->root, path) : NULL;
 }
 
 uint64_t router_choose(weft_http_request *request)
 {
-    const struct table *routes = &request->router->routes;
-    struct span path = span_of(request->path);
-    for (size_t i = 0; i < routes->count; i++) {
-        const struct route *route = &routes->items[i];
-        if (might_match(route, path) && route_matches(route->pattern, path.data) &&
-            takes_method(route, request->head.method)) {
-            request->route = route;
-            return route->options.max_body;
-        }
-    }
-    return 0;
+    request->route = search_tree(&(struct search){request, NULL});
+    return request->route ? request->route->options.max_body : 0;
 }
 
 bool router_find_param(const weft_http_request *request, const char *name, struct span *value,
@@ -257,7 +292,7 @@ bool router_find_param(const weft_http_request *request, const char *name, struc
     const char *path = request->path;
     for (const char *at = request->route ? request->route->pattern : ""; *at;) {
         const char *end = segment_end(at);
-        if (segment_rank(at) > 0 && strlen(name) == (size_t)(end - at - 2) &&
+        if ((at[1] == ':' || at[1] == '*') && strlen(name) == (size_t)(end - at - 2) &&
             strncmp(at + 2, name, end - at - 2) == 0) {
             *is_rest = at[1] == '*';
             *value = *is_rest ? span_of(path + 1)
@@ -275,16 +310,9 @@ static int answer_without_route(weft_http_request *request)
     if (*request->path != '/') /* "OPTIONS *" asks only whether we are there */
         return weft_http_respond(request, 200, NULL, "", 0);
 
-    const struct table *routes = &request->router->routes;
-    const char *allowed = "";
-    for (size_t i = 0; i < routes->count && allowed; i++) {
-        const char *method = routes->items[i].method;
-        if (route_matches(routes->items[i].pattern, request->path) &&
-            !http_list_has(allowed, method))
-            allowed = arena_printf(
-                &request->arena, "%s%s%s%s", allowed, *allowed ? ", " : "", method,
-                strcmp(method, "GET") || http_list_has(allowed, "HEAD") ? "" : ", HEAD");
-    }
+    struct search search = {request, ""};
+    search_tree(&search);
+    const char *allowed = search.allowed;
     if (!allowed || (*allowed && weft_http_set_header(request, "Allow", allowed) < 0))
         return -1;
     return weft_http_error(request, *allowed ? 405 : 404);
@@ -300,15 +328,15 @@ static bool is_below(const char *path, const char *prefix)
 
 int weft_http_next(weft_http_request *request)
 {
-    const struct table *middleware = &request->router->middleware;
-    for (size_t first = request->next_middleware, i = first; i < middleware->count; i++) {
-        const struct route *step = &middleware->items[i];
-        if (is_below(request->path, step->pattern)) {
-            request->next_middleware = i + 1;
-            int result = step->handler(request, step->arg);
-            request->next_middleware = first; /* or a second try would get round this step */
-            return result;
-        }
+    const struct route *caller = request->middleware;
+    const struct route *step = caller ? caller->next : request->router->middleware;
+    while (step && !is_below(request->path, step->pattern))
+        step = step->next;
+    if (step) {
+        request->middleware = step;
+        int result = step->handler(request, step->arg);
+        request->middleware = caller; /* or a second try would get round this step */
+        return result;
     }
     const struct route *route = request->route;
     return route ? route->handler(request, route->arg) : answer_without_route(request);

@@ -195,3 +195,24 @@ bool url_next_pair(struct span *list, char separator, struct span *name, struct 
     }
     return false;
 }
+
+void url_drop_segments(struct span path, char *out)
+{
+    char *end = out;
+    *end++ = '/';
+    for (bool more = true; more;) {
+        more = path.size > 0 && memchr(path.data, '/', path.size);
+        struct span segment = cut(&path, '/');
+        /* drop_dots knows only plain dots, so those two segments are written decoded. */
+        char decoded[sizeof "%2e%2e"];
+        if (segment.size < sizeof decoded) {
+            url_decode(segment, false, decoded);
+            if (strcmp(decoded, ".") == 0 || strcmp(decoded, "..") == 0)
+                segment = span_of(decoded);
+        }
+        end = drop_dots(out, mempcpy(end, segment.data, segment.size));
+        if (more && end[-1] != '/')
+            *end++ = '/';
+    }
+    *end = '\0';
+}

@@ -28,6 +28,9 @@ bool url_split_authority(struct span authority, struct span *host, int *port);
  * escape or an escaped NUL. */
 bool url_clean_path(struct span path, char *out);
 
+/* Drops the same segments as url_clean_path, and leaves the others as they were written. */
+void url_drop_segments(struct span path, char *out);
+
 /* True only if a request's target is just a path, and one that url_clean_path would not change. */
 bool url_is_clean_path(const char *text);
 

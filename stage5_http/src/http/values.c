@@ -3,8 +3,15 @@
 #include "request.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
 enum { NAME_MAX_BYTES = 255 }; /* a longer name is never found */
+enum { SCANS_MAX = 16 };
+
+struct form_entry {
+    const char *name; /* decoded */
+    struct span value;
+};
 
 static const char *fail(int error)
 {
@@ -40,26 +47,79 @@ const char *weft_http_param(weft_http_request *request, const char *name)
     return value;
 }
 
-static bool decodes_to(struct span encoded, const char *name)
+enum { DECODED_NAME_SIZE = 3 * NAME_MAX_BYTES + 1 };
+
+/* `name` needs room for the encoded bytes and a NUL. False if it can never be asked for. */
+static bool decode_name(struct span encoded, char *name)
 {
-    char decoded[3 * NAME_MAX_BYTES + 1];
-    if (encoded.size >= sizeof decoded)
+    if (encoded.size >= DECODED_NAME_SIZE)
         return false;
-    return url_decode(encoded, true, decoded) == strlen(name) && strcmp(decoded, name) == 0;
+    size_t length = url_decode(encoded, true, name);
+    return length == strlen(name);
 }
 
-static const char *find_in_form(weft_http_request *request, struct span list, const char *name,
-                                size_t index)
+/* By name, and then in the order sent. */
+static int compare_entries(const void *left, const void *right)
 {
-    for (struct span key, value; url_next_pair(&list, '&', &key, &value);)
-        if (decodes_to(key, name) && index-- == 0)
-            return decode(request, value, true);
-    return fail(ENOENT);
+    const struct form_entry *a = left, *b = right;
+    return strcmp(a->name, b->name)
+               ?: (a->value.data > b->value.data) - (a->value.data < b->value.data);
+}
+
+static int sort_form(struct arena *arena, struct form *form, struct span list)
+{
+    size_t count = 0;
+    struct span key, value;
+    for (struct span rest = list; url_next_pair(&rest, '&', &key, &value);)
+        count++;
+    struct form_entry *entries = arena_alloc(arena, count * sizeof *entries);
+    char *name = arena_alloc(arena, list.size + 1); /* room for all the names */
+    if (!entries || !name)
+        return -1;
+    while (url_next_pair(&list, '&', &key, &value)) {
+        if (decode_name(key, name)) {
+            entries[form->count++] = (struct form_entry){name, value};
+            name += strlen(name) + 1;
+        }
+    }
+    qsort(entries, form->count, sizeof *entries, compare_entries);
+    form->sorted = entries;
+    return 0;
+}
+
+/* Most handlers ask for a few values, and a scan for each is cheapest. For one that goes through
+ * them all the scans would take quadratic time, so after a few the pairs are sorted. */
+static const char *find_in_form(weft_http_request *request, struct form *form, struct span list,
+                                const char *name, size_t index)
+{
+    if (form->lookups++ < SCANS_MAX) {
+        char decoded[DECODED_NAME_SIZE];
+        for (struct span key, value; url_next_pair(&list, '&', &key, &value);)
+            if (decode_name(key, decoded) && strcmp(decoded, name) == 0 && index-- == 0)
+                return decode(request, value, true);
+        return fail(ENOENT);
+    }
+    if (!form->sorted && sort_form(&request->arena, form, list) < 0)
+        return NULL;
+    size_t first = 0;
+    for (size_t end = form->count; first < end;) {
+        size_t middle = first + (end - first) / 2;
+        if (strcmp(form->sorted[middle].name, name) < 0)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    if (index >= form->count - first || strcmp(form->sorted[first + index].name, name) != 0)
+        return fail(ENOENT);
+    return decode(request, form->sorted[first + index].value, true);
 }
 
 const char *weft_http_query_at(weft_http_request *request, const char *name, size_t index)
 {
-    return find_in_form(request, span_of(request->query ? request->query : ""), name, index);
+    /* Only a scan needs the length, and finding it for every value would be quadratic too. */
+    bool scans = request->query && !request->query_form.sorted;
+    struct span list = span_of(scans ? request->query : "");
+    return find_in_form(request, &request->query_form, list, name, index);
 }
 
 const char *weft_http_query(weft_http_request *request, const char *name)
@@ -75,7 +135,7 @@ const char *weft_http_form_at(weft_http_request *request, const char *name, size
         return fail(ENOENT);
     struct span body;
     body.data = weft_http_body(request, &body.size);
-    return body.data ? find_in_form(request, body, name, index) : NULL;
+    return body.data ? find_in_form(request, &request->body_form, body, name, index) : NULL;
 }
 
 const char *weft_http_form(weft_http_request *request, const char *name)

@@ -46,13 +46,22 @@ int http_receive_head(weft_stream *stream, const struct http_limits *limits, wef
     return 0;
 }
 
+/* The decoder has just eaten `used` bytes up to `end`. In the trailers, `framing` counts theirs. */
+static int keep_trailers(const struct http_body *body, const char *end, size_t used)
+{
+    if (!body->trailers || (body->state < TRAILER_START && body->state != BODY_END))
+        return 0;
+    size_t size = used < body->framing ? used : body->framing;
+    return weft_bytes_put(body->trailers, end - size, size);
+}
+
 ssize_t http_receive_content(weft_stream *stream, struct http_body *body, void *buffer, size_t size)
 {
     while (body->run == 0 && !http_body_done(body)) {
         size_t buffered;
         const char *data = weft_stream_peek(stream, &buffered);
         ssize_t used = buffered ? http_body_decode(body, data, buffered) : fill_or_fail(stream);
-        if (used < 0)
+        if (used < 0 || keep_trailers(body, data + used, used) < 0)
             return -1;
         weft_stream_consume(stream, used);
     }
@@ -67,6 +76,28 @@ ssize_t http_receive_content(weft_stream *stream, struct http_body *body, void *
     else if (got == 0)
         return errno_result(ENODATA);
     return got;
+}
+
+const char *http_gather(weft_bytes *whole, ssize_t (*read)(void *, void *, size_t), void *arg,
+                        size_t limit, size_t *size)
+{
+    /* One more than a power of two, so that a body of 16 MiB and its NUL do not take 32. */
+    enum { ROOM = 1025 };
+    for (ssize_t got = 1; got > 0; whole->end += got) {
+        if (whole->end > limit) {
+            errno_set(EMSGSIZE);
+            return NULL;
+        }
+        if (whole->end == whole->capacity && !bytes_make_room(whole, ROOM))
+            return NULL;
+        got = read(arg, whole->data + whole->end, whole->capacity - whole->end);
+        if (got < 0)
+            return NULL;
+    }
+    whole->data[whole->end] = '\0';
+    if (size)
+        *size = whole->end;
+    return whole->data;
 }
 
 void http_send_chunk_size(weft_stream *stream, uint64_t size)
@@ -84,7 +115,21 @@ int http_send_chunk(weft_stream *stream, const void *content, size_t size)
     return weft_stream_write(stream, "\r\n", 2); /* which fails if an earlier part did */
 }
 
-int http_send_last_chunk(weft_stream *stream)
+int http_send_last_chunk(weft_stream *stream, const weft_bytes *trailers)
 {
-    return weft_stream_write(stream, "0\r\n\r\n", 5);
+    weft_stream_write(stream, "0\r\n", 3);
+    /* The decoder has checked these lines, and the last of them is empty. */
+    const char *line = trailers && trailers->data ? trailers->data : "\n";
+    while (*line != '\r' && *line != '\n') {
+        struct span name = {line, http_token_length(line)};
+        size_t length = http_value_length(line);
+        /* A receiver may merge trailers into the head, where these would be believed. */
+        if (!http_is_hop_by_hop(name) && !span_is(name, "Host") &&
+            !span_is(name, "X-Forwarded-For")) {
+            weft_stream_write(stream, line, length);
+            weft_stream_write(stream, "\r\n", 2);
+        }
+        line += length + (line[length] == '\r') + 1;
+    }
+    return weft_stream_write(stream, "\r\n", 2);
 }

@@ -22,9 +22,15 @@ int http_receive_head(weft_stream *stream, const struct http_limits *limits, wef
 ssize_t http_receive_content(weft_stream *stream, struct http_body *body, void *buffer,
                              size_t size);
 
-/* Writes one chunk, or nothing if `size` is 0; and the chunk that ends a body. */
+/* Adds all that read(arg, ...) gives to `whole`, and returns its bytes with a NUL added. `size` may
+ * be NULL. Errors: EMSGSIZE (over `limit`), and those of `read` and bytes_make_room. */
+const char *http_gather(weft_bytes *whole, ssize_t (*read)(void *, void *, size_t), void *arg,
+                        size_t limit, size_t *size);
+
+/* Writes one chunk, or nothing if `size` is 0; and the chunk that ends a body, with the trailers
+ * that were kept from another body, or NULL. */
 int http_send_chunk(weft_stream *stream, const void *content, size_t size);
-int http_send_last_chunk(weft_stream *stream);
+int http_send_last_chunk(weft_stream *stream, const weft_bytes *trailers);
 
 /* Writes only the line before a chunk, for content that does not come from memory. */
 void http_send_chunk_size(weft_stream *stream, uint64_t size);

@@ -8,16 +8,15 @@ void stream_init(weft_stream *stream, weft_io io)
 {
     memset(stream, 0, offsetof(weft_stream, first_input)); /* the buffers stay untouched */
     stream->io = io;
-    stream->input = stream->first_input;
-    stream->input_capacity = STREAM_BUFFER;
+    stream->input =
+        (weft_bytes){.data = stream->first_input, .capacity = STREAM_BUFFER, .borrowed = true};
     stream->send_timeout = WEFT_FOREVER;
 }
 
 void stream_release(weft_stream *stream)
 {
     stream_stop_sending_on_park(stream);
-    if (stream->input != stream->first_input)
-        free(stream->input);
+    bytes_release(&stream->input);
 }
 
 weft_stream *weft_stream_open(weft_io io)
@@ -53,14 +52,14 @@ void weft_stream_set_duplex(weft_stream *stream)
 const char *weft_stream_peek(const weft_stream *stream, size_t *size)
 {
     *size = stream_buffered(stream);
-    return stream->input + stream->input_start;
+    return stream->input.data + stream->input.start;
 }
 
 void weft_stream_consume(weft_stream *stream, size_t size)
 {
     if (size > stream_buffered(stream))
         panic("weft_stream_consume cannot drop more than has arrived");
-    stream->input_start += size;
+    stream->input.start += size;
 }
 
 /* The peer may be waiting for our output before it sends more. */
@@ -68,41 +67,25 @@ static ssize_t receive(weft_stream *stream, void *buffer, size_t size)
 {
     if (!stream->duplex && !stream->output_error && weft_stream_flush(stream) < 0)
         return -1;
-    return weft_read(stream->io, buffer, size);
-}
-
-/* Moves what is unconsumed to the front, and doubles a buffer that is still full. */
-static int make_room(weft_stream *stream)
-{
-    size_t held = stream_buffered(stream);
-    if (stream->input_start > 0)
-        memmove(stream->input, stream->input + stream->input_start, held);
-    stream->input_start = 0;
-    stream->input_end = held;
-    if (held < stream->input_capacity)
-        return 0;
-    if (held >= WEFT_STREAM_INPUT_MAX)
-        return errno_result(EMSGSIZE);
-
-    char *larger = malloc(2 * stream->input_capacity);
-    if (!larger)
-        return -1;
-    memcpy(larger, stream->input, held);
-    if (stream->input != stream->first_input)
-        free(stream->input);
-    stream->input = larger;
-    stream->input_capacity *= 2;
-    return 0;
+    ssize_t got = weft_read(stream->io, buffer, size);
+    if (got > 0)
+        stream->received += got;
+    return got;
 }
 
 ssize_t weft_stream_fill(weft_stream *stream)
 {
-    if (make_room(stream) < 0)
+    weft_bytes *input = &stream->input;
+    size_t allowed = WEFT_STREAM_INPUT_MAX - stream_buffered(stream);
+    if (allowed == 0)
+        return errno_result(EMSGSIZE);
+    char *end = bytes_make_room(input, 1);
+    if (!end)
         return -1;
-    size_t room = stream->input_capacity - stream->input_end;
-    ssize_t got = receive(stream, stream->input + stream->input_end, room);
+    size_t room = input->capacity - input->end;
+    ssize_t got = receive(stream, end, room < allowed ? room : allowed);
     if (got > 0)
-        stream->input_end += got;
+        input->end += got;
     return got;
 }
 
@@ -119,8 +102,8 @@ ssize_t weft_stream_read(weft_stream *stream, void *buffer, size_t size)
     }
     if (size > stream_buffered(stream))
         size = stream_buffered(stream);
-    memcpy(buffer, stream->input + stream->input_start, size);
-    stream->input_start += size;
+    memcpy(buffer, stream->input.data + stream->input.start, size);
+    stream->input.start += size;
     return (ssize_t)size;
 }
 

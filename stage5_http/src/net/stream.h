@@ -1,6 +1,8 @@
 /* The inside of a stream, so that a server can keep one on its fiber's stack. */
 #pragma once
 
+#include "../base/buffer.h"
+
 #include <string.h>
 #include <weft/fiber.h>
 #include <weft/stream.h>
@@ -11,12 +13,13 @@ struct weft_stream {
     weft_io io;
     bool duplex;
 
-    char *input; /* first_input, until more has to gather than that holds */
-    size_t input_start, input_end, input_capacity;
+    weft_bytes input;        /* in first_input, until more has to gather than that holds */
+    uint64_t received, sent; /* bytes that have come from the socket, and gone to it */
 
     size_t output_start, output_end;
     int output_error; /* set once bytes are lost */
     weft_time send_timeout;
+    bool no_deadline;   /* sends go on after the fiber's deadline */
     bool sending;       /* the stream's own fiber is sending, so nothing else may */
     weft_fiber *sender; /* sends for a fiber that is waiting for something else */
 
@@ -36,9 +39,30 @@ void stream_stop_sending_on_park(weft_stream *stream);
 /* Flushes, and then ends the output: the peer reads the end of the stream. */
 int stream_finish(weft_stream *stream);
 
+/* Sends without waiting. Returns whether there is more to send when the socket has room. */
+bool stream_push(weft_stream *stream);
+
+/* Bytes that the kernel still holds because the peer has had no room for them. */
+size_t stream_queued(const weft_stream *stream);
+
+/* Tells a peer that reads slowly from one that has stopped. Take a stream_progress, and ask
+ * stream_is_stalled now and then whether the kernel's queue has not shrunk for the send timeout. */
+struct progress {
+    size_t queued;
+    weft_time since;
+};
+struct progress stream_progress(const weft_stream *stream);
+bool stream_is_stalled(const weft_stream *stream, struct progress *last);
+
+/* Looks at a socket without waiting: 1 if it has input, 0 at its end, or -1 with errno. */
+static inline ssize_t socket_peek(weft_io io)
+{
+    return weft_recvfrom(io, &(char){0}, 1, MSG_PEEK | MSG_DONTWAIT, NULL, NULL);
+}
+
 static inline size_t stream_buffered(const weft_stream *stream)
 {
-    return stream->input_end - stream->input_start;
+    return stream->input.end - stream->input.start;
 }
 
 /* weft_stream_write for the many small pieces of a message's head. A failure shows afterwards in

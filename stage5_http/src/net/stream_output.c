@@ -4,11 +4,14 @@
  * for something else, they must not wait with it. So a server's fiber pushes its buffer each time
  * it parks. That push cannot wait, since it runs inside a park. If the socket is full it leaves the
  * rest to a second fiber on the same worker, which is stopped before the first sends again. */
+#include "../base/helper.h"
 #include "stream.h"
 
+#include <linux/sockios.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <weft/deadline.h>
 #include <weft/internal/fiber.h>
 
@@ -35,6 +38,7 @@ static int send_once(weft_stream *stream, struct iovec *extra, int flags)
                                                 flags, NULL, 0);
     if (sent < 0)
         return -1;
+    stream->sent += sent;
     if ((size_t)sent < parts[0].iov_len) {
         stream->output_start += sent;
         return 0;
@@ -47,8 +51,7 @@ static int send_once(weft_stream *stream, struct iovec *extra, int flags)
     return 0;
 }
 
-/* Sends without waiting. Returns whether there is more to send when the socket has room. */
-static bool push(weft_stream *stream)
+bool stream_push(weft_stream *stream)
 {
     while (unsent(stream) > 0 && !stream->output_error)
         if (send_once(stream, &(struct iovec){0}, MSG_DONTWAIT) < 0)
@@ -59,7 +62,8 @@ static bool push(weft_stream *stream)
 static void send_in_background(void *arg)
 {
     weft_stream *stream = arg;
-    while (weft_wait_fd(weft_io_fd(stream->io), POLLOUT) > 0 && !stream->sending && push(stream))
+    while (weft_wait_fd(weft_io_fd(stream->io), POLLOUT) > 0 && !stream->sending &&
+           stream_push(stream))
         continue;
 }
 
@@ -73,23 +77,9 @@ static void push_before_park(void *arg)
         weft_detach(stream->sender);
         stream->sender = NULL;
     }
-    if (push(stream) && !stream->sender) {
-        struct weft_fiber_options here = {
-            .name = "sender", .pinned = true, .worker = weft_worker_index()};
-        stream->sender = weft_spawn_with(send_in_background, stream, &here);
-    }
+    if (stream_push(stream) && !stream->sender)
+        stream->sender = helper_start("sender", send_in_background, stream);
     errno = error;
-}
-
-static void stop_sender(weft_stream *stream)
-{
-    if (!stream->sender)
-        return;
-    weft_cancel(stream->sender);
-    weft_scope scope = weft_shield();
-    weft_join(stream->sender);
-    weft_scope_end(scope);
-    stream->sender = NULL;
 }
 
 void stream_send_on_park(weft_stream *stream)
@@ -104,13 +94,85 @@ void stream_stop_sending_on_park(weft_stream *stream)
     weft_fiber *self = weft_self();
     if (self && self->before_park_arg == stream)
         self->before_park = self->before_park_arg = NULL;
-    stop_sender(stream);
+    helper_stop(&stream->sender);
 }
 
 static int fail_for_good(weft_stream *stream)
 {
     stream->output_error = errno_get();
     return -1;
+}
+
+size_t stream_queued(const weft_stream *stream)
+{
+    int fd = weft_io_fd(stream->io), queued = 0;
+    if (ioctl(fd, SIOCOUTQNSD, &queued) < 0) /* a Unix socket knows only the second question */
+        ioctl(fd, SIOCOUTQ, &queued);
+    return queued;
+}
+
+struct progress stream_progress(const weft_stream *stream)
+{
+    return (struct progress){stream_queued(stream), weft_now()};
+}
+
+bool stream_is_stalled(const weft_stream *stream, struct progress *last)
+{
+    struct progress now = stream_progress(stream);
+    if (now.queued < last->queued)
+        *last = now;
+    return now.since - last->since >= stream->send_timeout;
+}
+
+/* Linux reports room in a socket only when a third of its buffer is free, and that can be over a
+ * megabyte. A slow peer needs longer than the send timeout to take so much. So a send waits for a
+ * quarter of the timeout at a time, and tries again unless the peer has taken nothing at all. */
+static weft_scope begin_wait(const weft_stream *stream)
+{
+    weft_time timeout = stream->send_timeout;
+    return weft_timeout(timeout == WEFT_FOREVER ? timeout : timeout / 4);
+}
+
+static bool should_wait_again(const weft_stream *stream, struct progress *progress)
+{
+    if (errno_get() != ETIMEDOUT || weft_check() < 0)
+        return false;
+    bool stalled = stream_is_stalled(stream, progress);
+    errno_set(ETIMEDOUT);
+    return !stalled;
+}
+
+/* Unlike a shield, lifting the deadline leaves cancellation in force. */
+static weft_scope begin_sending(weft_stream *stream)
+{
+    stream->sending = true;
+    helper_stop(&stream->sender);
+    weft_scope outer = weft_deadline(WEFT_FOREVER), lifted = outer;
+    lifted.outer_deadline = WEFT_FOREVER;
+    if (stream->no_deadline)
+        weft_scope_end(lifted);
+    return outer;
+}
+
+static int end_sending(weft_stream *stream, weft_scope outer, int result)
+{
+    if (result < 0 && !interruption(weft_self()))
+        fail_for_good(stream);
+    weft_scope_end(outer);
+    stream->sending = false;
+    return result;
+}
+
+static int send_when_there_is_room(weft_stream *stream, struct iovec *extra, int flags)
+{
+    struct progress progress = stream_progress(stream);
+    int result;
+    do {
+        weft_scope scope = begin_wait(stream);
+        result = send_once(stream, extra, flags);
+        weft_scope_end(scope);
+    } while (result < 0 && should_wait_again(stream, &progress));
+    return result;
 }
 
 /* Sends the buffer and then `extra`, all of both. */
@@ -120,23 +182,15 @@ static int send_all(weft_stream *stream, struct iovec extra, int flags)
         return errno_result(stream->output_error);
     if (unsent(stream) + extra.iov_len == 0)
         return 0;
-    stream->sending = true;
-    stop_sender(stream);
-
+    weft_scope outer = begin_sending(stream);
     int result = 0;
     while (result == 0 && unsent(stream) + extra.iov_len > 0 && (result = weft_check()) == 0) {
         /* There is nearly always room, so read the clock for a timeout only if there is none. */
         result = send_once(stream, &extra, flags | MSG_DONTWAIT);
-        if (result < 0 && errno_get() == EAGAIN) {
-            weft_scope scope = weft_timeout(stream->send_timeout);
-            result = send_once(stream, &extra, flags);
-            weft_scope_end(scope);
-        }
-        if (result < 0 && !interruption(weft_self()))
-            fail_for_good(stream);
+        if (result < 0 && errno_get() == EAGAIN)
+            result = send_when_there_is_room(stream, &extra, flags);
     }
-    stream->sending = false;
-    return result;
+    return end_sending(stream, outer, result);
 }
 
 int weft_stream_flush(weft_stream *stream)
@@ -189,20 +243,31 @@ static int copy_small_file(weft_stream *stream, int file, off_t offset, size_t s
     return weft_stream_write(stream, content, size);
 }
 
+static ssize_t send_file_part(weft_stream *stream, int file, off_t offset, size_t size)
+{
+    struct progress progress = stream_progress(stream);
+    ssize_t sent;
+    do {
+        weft_scope scope = begin_wait(stream);
+        sent = weft_sendfile(stream->io, file, &offset, size);
+        weft_scope_end(scope);
+    } while (sent < 0 && should_wait_again(stream, &progress));
+    return sent == 0 ? errno_result(ENODATA) : sent;
+}
+
 static int send_large_file(weft_stream *stream, int file, off_t offset, uint64_t size)
 {
     enum { PART = 2 << 20 }; /* so that one call does not hold the worker for long */
     if (send_all(stream, (struct iovec){0}, MSG_MORE) < 0)
         return -1;
-    while (size > 0) {
-        weft_scope scope = weft_timeout(stream->send_timeout);
-        ssize_t sent = weft_sendfile(stream->io, file, &offset, size < PART ? size : PART);
-        weft_scope_end(scope);
-        if (sent <= 0)
-            return sent < 0 ? -1 : errno_result(ENODATA);
-        size -= sent;
+    weft_scope outer = begin_sending(stream);
+    for (ssize_t sent; size > 0; size -= sent, offset += sent) {
+        sent = send_file_part(stream, file, offset, size < PART ? size : PART);
+        if (sent < 0)
+            return end_sending(stream, outer, -1);
+        stream->sent += sent;
     }
-    return 0;
+    return end_sending(stream, outer, 0);
 }
 
 int weft_stream_sendfile(weft_stream *stream, int file, off_t offset, uint64_t size)

@@ -15,10 +15,11 @@
  * requests sends its next one within this time, and is told to stop in the answer. */
 #define LAST_CALL (100 * WEFT_MS)
 
-/* One worker's part of a server. Only that worker writes to it. */
+/* One worker's part of a server. Only that worker writes to it, except for `assigned`. */
 struct shard {
     _Alignas(64) struct list connections;
     _Atomic uint64_t open, idle, dozing;
+    _Atomic uint64_t assigned; /* the open ones, and those whose fiber has yet to start */
 };
 
 struct weft_tcp_server {
@@ -29,6 +30,8 @@ struct weft_tcp_server {
 
     struct list listeners;
     _Atomic uint64_t accepted;
+    atomic_size_t admitted, max_connections;
+    weft_semaphore *room; /* posted when a connection of a full server closes */
     weft_waitgroup *connections;
     atomic_bool stopping, cut_off;
     int shard_count;
@@ -50,7 +53,8 @@ struct weft_tcp_connection {
     void *on_shutdown_arg;
 };
 
-/* Serves an accepted socket on the next worker. On failure (ENOMEM) it closes the socket. */
+/* Serves an accepted socket that has been counted in `admitted`. On failure (ENOMEM) it closes the
+ * socket and takes it out of the count. */
 int connection_open(weft_tcp_server *server, weft_io io, const weft_address *peer);
 
 /* The steps of a shutdown, each called on the connection's worker. */

@@ -27,6 +27,13 @@ static void set_idle(weft_tcp_connection *connection, bool idle)
     connection->idle = idle;
 }
 
+static void give_up_place(weft_tcp_server *server, struct shard *shard)
+{
+    shard->assigned--;
+    if (server->admitted-- >= server->max_connections)
+        weft_semaphore_post(server->room);
+}
+
 static void connection_close(weft_tcp_connection *connection)
 {
     weft_waitgroup *connections = connection->server->connections;
@@ -36,6 +43,7 @@ static void connection_close(weft_tcp_connection *connection)
     add(&connection->shard->open, -1);
     list_remove(&connection->link);
     weft_close(connection->io);
+    give_up_place(connection->server, connection->shard);
     free(connection);
     weft_waitgroup_done(connections);
 }
@@ -75,11 +83,6 @@ static void end_doze(void *arg, int error)
         connection_close(connection);
 }
 
-static bool input_is_waiting(const weft_tcp_connection *connection)
-{
-    return weft_recvfrom(connection->io, &(char){0}, 1, MSG_PEEK | MSG_DONTWAIT, NULL, NULL) > 0;
-}
-
 enum idle_end { INPUT_CAME, DOZING, OVER };
 
 static enum idle_end wait_for_input(weft_tcp_connection *connection, weft_stream *stream)
@@ -96,7 +99,7 @@ static enum idle_end wait_for_input(weft_tcp_connection *connection, weft_stream
     weft_scope_end(scope);
     bool timed_out = got < 0 && errno == ETIMEDOUT;
     /* On a busy worker the time can run out before this fiber gets to look. */
-    if (timed_out && limit <= DOZE_AFTER && input_is_waiting(connection))
+    if (timed_out && limit <= DOZE_AFTER && socket_peek(connection->io) > 0)
         got = weft_stream_fill(stream);
     if (got > 0) {
         set_idle(connection, false);
@@ -157,13 +160,33 @@ static void connection_main(void *arg)
         connection_close(connection);
 }
 
+/* A connection counts as load unless it dozes, and counts twice while its handler runs. Workers
+ * with equal loads take turns. */
+static struct shard *least_busy_shard(weft_tcp_server *server)
+{
+    uint64_t turn = server->accepted++;
+    struct shard *best = NULL;
+    int64_t least = 0;
+    for (int i = 0; i < server->shard_count; i++) {
+        struct shard *shard = &server->shards[(turn + i) % server->shard_count];
+        int64_t load = (int64_t)(shard->assigned - shard->dozing + shard->open - shard->idle);
+        if (!best || load < least) {
+            best = shard;
+            least = load;
+        }
+    }
+    return best;
+}
+
 int connection_open(weft_tcp_server *server, weft_io io, const weft_address *peer)
 {
+    struct shard *shard = least_busy_shard(server);
+    shard->assigned++;
     weft_tcp_connection *connection = malloc(sizeof *connection);
     if (connection) {
         *connection = (weft_tcp_connection){
             .server = server,
-            .shard = &server->shards[server->accepted++ % server->shard_count],
+            .shard = shard,
             .io = io,
             .idle_timeout = WEFT_FOREVER,
         };
@@ -176,6 +199,7 @@ int connection_open(weft_tcp_server *server, weft_io io, const weft_address *pee
         free(connection);
     }
     weft_close(io);
+    give_up_place(server, shard);
     return errno_result(ENOMEM);
 }
 
@@ -191,7 +215,7 @@ void connection_notify(weft_tcp_connection *connection)
  * its fiber has yet to see that. */
 void connection_close_if_idle(weft_tcp_connection *connection)
 {
-    if (connection->idle && !input_is_waiting(connection))
+    if (connection->idle && socket_peek(connection->io) <= 0)
         shutdown(weft_io_fd(connection->io), SHUT_RD);
 }
 

@@ -40,7 +40,10 @@ weft_tcp_server *weft_tcp_server_create_sized(weft_tcp_handler *handler, void *a
         return NULL;
     memset(server, 0, size);
     server->connections = weft_waitgroup_create();
-    if (!server->connections) {
+    server->room = weft_semaphore_create(0);
+    if (!server->connections || !server->room) {
+        weft_waitgroup_destroy(server->connections);
+        weft_semaphore_destroy(server->room);
         free(server);
         return NULL;
     }
@@ -48,6 +51,7 @@ weft_tcp_server *weft_tcp_server_create_sized(weft_tcp_handler *handler, void *a
     server->arg = arg;
     snprintf(server->name, sizeof server->name, "%s", options.name ? options.name : "tcp");
     server->stack_size = options.stack_size;
+    server->max_connections = options.max_connections ? options.max_connections : SIZE_MAX;
     list_init(&server->listeners);
     server->shard_count = workers;
     for (int i = 0; i < workers; i++)
@@ -55,11 +59,26 @@ weft_tcp_server *weft_tcp_server_create_sized(weft_tcp_handler *handler, void *a
     return server;
 }
 
+/* While the acceptor waits here, further clients wait in the kernel's queue and cost us nothing.
+ * It also looks now and then, because the limit can be raised and other acceptors take posts. */
+static void wait_for_place(weft_tcp_server *server)
+{
+    while (server->admitted++ >= server->max_connections && !server->stopping) {
+        server->admitted--;
+        weft_scope scope = weft_timeout(RETRY_AFTER);
+        weft_semaphore_wait(server->room);
+        weft_scope_end(scope);
+    }
+}
+
 static int accept_one(const struct listener *listener)
 {
     weft_address peer = {.size = sizeof peer.storage};
     weft_io io = weft_accept(listener->io, &peer.any, &peer.size);
-    return io < 0 ? -1 : connection_open(listener->server, io, &peer);
+    if (io < 0)
+        return -1;
+    wait_for_place(listener->server);
+    return connection_open(listener->server, io, &peer);
 }
 
 static bool has_queued_client(const struct listener *listener)
@@ -197,6 +216,7 @@ void weft_tcp_server_destroy(weft_tcp_server *server)
     if (!server->stopping)
         weft_tcp_server_shutdown(server, 0);
     weft_waitgroup_destroy(server->connections);
+    weft_semaphore_destroy(server->room);
     free(server);
 }
 

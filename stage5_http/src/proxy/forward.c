@@ -2,21 +2,39 @@
 
 #include <arpa/inet.h>
 #include <inttypes.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <weft/internal/errors.h>
 
-/* These describe one connection, or the framing on it, and are not passed on. */
-static bool is_hop_by_hop(struct span name, const struct weft_http_field *fields, size_t count)
+/* The fields that a message's Connection fields name. They are sorted, because comparing each with
+ * each field would take quadratic time. */
+struct hop_names {
+    struct span *names;
+    size_t count;
+};
+
+static int find_hop_names(struct hop_names *hop, const struct http_head *head, struct arena *arena)
 {
-    static const char *const always[] = {
-        "Connection",        "Keep-Alive", "Proxy-Connection",   "TE",
-        "Transfer-Encoding", "Trailer",    "Proxy-Authenticate", "Proxy-Authorization",
-        "Content-Length",    "Upgrade",
-    };
-    for (size_t i = 0; i < sizeof always / sizeof *always; i++)
-        if (span_is(name, always[i]))
-            return true;
-    return http_field_has(fields, count, "Connection", name.data);
+    *hop = (struct hop_names){0};
+    for (int pass = 0; pass < 2; pass++) { /* the first counts, and the second stores */
+        hop->count = 0;
+        for (size_t i = 0; i < head->field_count; i++) {
+            bool lists = span_is(span_of(head->fields[i].name), "Connection");
+            const char *list = lists ? head->fields[i].value : "";
+            for (struct span name; http_list_next(&list, &name); hop->count++)
+                if (pass == 1)
+                    hop->names[hop->count] = name;
+        }
+        if (pass == 0 && !(hop->names = arena_alloc(arena, hop->count * sizeof *hop->names)))
+            return -1;
+    }
+    qsort(hop->names, hop->count, sizeof *hop->names, span_compare);
+    return 0;
+}
+
+static bool is_passed_on(struct span name, const struct hop_names *hop)
+{
+    return !http_is_hop_by_hop(name) &&
+           !bsearch(&name, hop->names, hop->count, sizeof name, span_compare);
 }
 
 static const char *via_value(int version)
@@ -34,64 +52,53 @@ int64_t forwards_left(const weft_http_request *request)
     return value && http_parse_number(span_of(value), &left) ? left : -1;
 }
 
-/* The text lasts as long as the request. NULL if `first` is, or without memory. */
-static const char *join_list(weft_http_request *request, const char *first, const char *second)
-{
-    if (!first || !second || !*first)
-        return first ? second : NULL;
-    char *list = weft_http_alloc(request, strlen(first) + sizeof ", " + strlen(second));
-    if (list)
-        stpcpy(stpcpy(stpcpy(list, first), ", "), second);
-    return list;
-}
-
-static const char *peer_host(weft_http_request *request)
+/* Writes the client's address, which takes up to INET6_ADDRSTRLEN bytes. */
+static void write_peer(const weft_http_request *request, char *text)
 {
     weft_address peer;
     weft_http_peer(request, &peer);
-    char *text = weft_http_alloc(request, INET6_ADDRSTRLEN);
-    if (!text)
-        return NULL;
     if (peer.any.sa_family == AF_INET)
-        return inet_ntop(AF_INET, &((struct sockaddr_in *)&peer.any)->sin_addr, text,
-                         INET6_ADDRSTRLEN);
-    if (peer.any.sa_family == AF_INET6)
-        return inet_ntop(AF_INET6, &((struct sockaddr_in6 *)&peer.any)->sin6_addr, text,
-                         INET6_ADDRSTRLEN);
-    return "unknown";
+        inet_ntop(AF_INET, &((struct sockaddr_in *)&peer.any)->sin_addr, text, INET6_ADDRSTRLEN);
+    else if (peer.any.sa_family == AF_INET6)
+        inet_ntop(AF_INET6, &((struct sockaddr_in6 *)&peer.any)->sin6_addr, text, INET6_ADDRSTRLEN);
+    else
+        stpcpy(text, "unknown");
 }
 
 static int forward_fields(weft_http_request *request, struct outgoing *outgoing)
 {
-    enum { ADDED_MAX = 5, NUMBER_SIZE = 24 };
-    size_t count, kept = 0;
-    const struct weft_http_field *fields = weft_http_headers(request, &count);
-    struct weft_http_field *out = weft_http_alloc(request, (count + ADDED_MAX) * sizeof *out);
-    if (!out)
+    enum { ADDED_MAX = 5 };
+    const struct http_head *head = &request->head;
+    size_t kept = 0, clients_size = INET6_ADDRSTRLEN;
+    for (size_t i = 0; i < head->field_count; i++)
+        if (span_is(span_of(head->fields[i].name), "X-Forwarded-For"))
+            clients_size += strlen(head->fields[i].value) + 2;
+    char *clients = weft_http_alloc(request, clients_size), *clients_end = clients;
+    struct weft_http_field *out =
+        weft_http_alloc(request, (head->field_count + ADDED_MAX) * sizeof *out);
+    struct hop_names hop;
+    if (!clients || !out || find_hop_names(&hop, head, &request->arena) < 0)
         return -1;
 
     int64_t hops = forwards_left(request);
-    const char *clients = "";
-    for (size_t i = 0; i < count; i++) {
-        struct span name = span_of(fields[i].name);
+    for (size_t i = 0; i < head->field_count; i++) {
+        struct span name = span_of(head->fields[i].name);
         if (span_is(name, "Host") || span_is(name, "Expect") ||
-            (hops > 0 && span_is(name, "Max-Forwards")) || is_hop_by_hop(name, fields, count))
+            (hops > 0 && span_is(name, "Max-Forwards")) || !is_passed_on(name, &hop))
             continue;
         /* Made into one field, since many servers read only the first. */
-        if (span_is(name, "X-Forwarded-For"))
-            clients = join_list(request, clients, fields[i].value);
-        else
-            out[kept++] = fields[i];
+        if (!span_is(name, "X-Forwarded-For"))
+            out[kept++] = head->fields[i];
+        else if (*head->fields[i].value)
+            clients_end = stpcpy(stpcpy(clients_end, head->fields[i].value), ", ");
     }
-    if (!(clients = join_list(request, clients, peer_host(request))))
-        return -1;
+    write_peer(request, clients_end);
     out[kept++] = (struct weft_http_field){"X-Forwarded-For", clients};
-    out[kept++] = (struct weft_http_field){"Via", via_value(weft_http_version(request))};
+    out[kept++] = (struct weft_http_field){"Via", via_value(head->version)};
     if (hops > 0) {
-        char *number = weft_http_alloc(request, NUMBER_SIZE);
+        char *number = arena_printf(&request->arena, "%" PRId64, hops - 1);
         if (!number)
             return -1;
-        snprintf(number, NUMBER_SIZE, "%" PRId64, hops - 1);
         out[kept++] = (struct weft_http_field){"Max-Forwards", number};
     }
     if (outgoing->upgrade) {
@@ -103,46 +110,52 @@ static int forward_fields(weft_http_request *request, struct outgoing *outgoing)
     return 0;
 }
 
-static size_t count_slashes(struct span path)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < path.size; i++)
-        count += path.data[i] == '/';
-    return count;
-}
-
-/* The path goes on as it was written, unless cleaning it dropped segments. Then the upstream gets
- * the path that chose this route, and cannot read "/private/../public" in another way. */
+/* The upstream gets the segments that chose this route, so it cannot read "/private/../public" in
+ * another way. But it gets them as they were written: "%2B" and "+" may differ to it. */
 static int forward_target(weft_http_request *request, struct outgoing *outgoing)
 {
     struct url url;
     if (!url_split(&url, weft_http_target(request)))
         return errno_result(EINVAL);
-    outgoing->path = url.path;
-    outgoing->query = url.query;
-    struct span clean = span_of(weft_http_path(request));
-    if (count_slashes(clean) == count_slashes(url.path))
-        return 0;
-    char *path = weft_http_alloc(request, 3 * clean.size + 1);
+    char *path = weft_http_alloc(request, url.path.size + 2);
     if (!path)
         return -1;
-    outgoing->path = (struct span){path, url_encode(clean, "/%!$&'()*+,=:@", path)};
+    url_drop_segments(url.path, path);
+    outgoing->path = span_of(path);
+    outgoing->query = url.query;
     return 0;
 }
 
-static ssize_t read_request_body(void *request, void *buffer, size_t size)
+/* A failure to send shows when the final response is written. */
+static void forward_interim(void *arg, const struct http_head *head)
 {
-    return weft_http_read(request, buffer, size);
+    weft_http_request *request = arg;
+    struct hop_names hop;
+    /* We have answered a client's Expect ourselves, and HTTP/1.0 has no interim responses. */
+    if (head->status == 100 || request->head.version == 10 ||
+        find_hop_names(&hop, head, &request->arena) < 0)
+        return;
+    response_put_status(request, head->status, head->reason);
+    for (size_t i = 0; i < head->field_count; i++)
+        if (is_passed_on(span_of(head->fields[i].name), &hop))
+            response_put_field(request, head->fields[i].name, head->fields[i].value);
+    stream_puts(request->stream, "\r\n\r\n");
+    weft_http_flush(request);
 }
 
-int forward_request(weft_http_request *request, struct outgoing *outgoing)
+int forward_request(weft_http_request *request, struct outgoing *outgoing, weft_bytes *trailers)
 {
     int64_t length = weft_http_content_length(request);
+    request->body.trailers = trailers;
     *outgoing = (struct outgoing){
         .options.method = weft_http_method(request),
         .upgrade = length == 0 && weft_http_version(request) == 11 &&
                    weft_http_header_has(request, "Upgrade", "websocket") &&
                    weft_http_header_has(request, "Connection", "upgrade"),
+        .says_empty = request->head.content_length == 0,
+        .trailers = trailers,
+        .on_interim = forward_interim,
+        .on_interim_arg = request,
     };
     if (forward_target(request, outgoing) < 0 || forward_fields(request, outgoing) < 0)
         return -1;
@@ -155,18 +168,18 @@ int forward_request(weft_http_request *request, struct outgoing *outgoing)
         options->body = weft_http_body(request, &options->body_size);
         return options->body ? 0 : -1;
     }
-    options->source = read_request_body;
+    options->source = request_read_body;
     options->source_arg = request;
     options->body_size = length > 0 ? length : 0;
     return weft_http_set_duplex(request);
 }
 
-static int copy_content(weft_http_request *request, weft_http_response *response, bool duplex)
+static int copy_content(weft_http_request *request, weft_http_response *response)
 {
     char buffer[SMALL_BODY_MAX];
     for (;;) {
         /* Otherwise the server flushes by itself, if the read has to wait. */
-        if (duplex && weft_http_flush(request) < 0)
+        if (request->duplex && weft_http_flush(request) < 0)
             return -1;
         ssize_t got = weft_http_response_read(response, buffer, sizeof buffer);
         if (got <= 0)
@@ -176,25 +189,57 @@ static int copy_content(weft_http_request *request, weft_http_response *response
     }
 }
 
-int forward_response(weft_http_request *request, weft_http_response *response, bool duplex)
+static bool is_event_stream(const weft_http_response *response)
+{
+    const char *type = weft_http_response_header(response, "Content-Type");
+    return type && span_is((struct span){type, strcspn(type, "; \t")}, "text/event-stream");
+}
+
+/* An event stream would hold a shutdown up for its whole grace, so it is ended at once. Any other
+ * body may finish: ending it cleanly would pass a part off as the whole. */
+static int forward_content(weft_http_request *request, weft_http_response *response)
+{
+    bool events = request->framing != BY_LENGTH && is_event_stream(response);
+    if (events)
+        weft_http_on_shutdown(request, cut_upstream, response->connection->stream);
+    weft_bytes trailers = {.budget = request->arena.budget};
+    response->body.trailers = &trailers;
+    int result = copy_content(request, response);
+    weft_http_on_shutdown(request, NULL, NULL);
+    request->endless = events && weft_http_stopping(request);
+
+    if (result == 0 && request->framing == BY_CHUNKS && !request->drop_content) {
+        result = http_send_last_chunk(request->stream, &trailers);
+        request->drop_content = true; /* the body is complete, so nothing may follow */
+    }
+    bytes_release(&trailers);
+    return result;
+}
+
+int forward_response(weft_http_request *request, weft_http_response *response)
 {
     const struct http_head *head = &response->head;
+    struct hop_names hop;
+    if (find_hop_names(&hop, head, &response->arena) < 0)
+        return -1;
     for (size_t i = 0; i < head->field_count; i++) {
-        const struct weft_http_field *field = &head->fields[i];
-        if (!is_hop_by_hop(span_of(field->name), head->fields, head->field_count) &&
-            weft_http_add_header(request, field->name, field->value) < 0)
+        struct span name = span_of(head->fields[i].name);
+        /* A 426 says in its Upgrade field what to ask for, and means nothing without it. */
+        if ((is_passed_on(name, &hop) || (head->status == 426 && span_is(name, "Upgrade"))) &&
+            weft_http_add_header(request, name.data, head->fields[i].value) < 0)
             return -1;
     }
     if (weft_http_add_header(request, "Via", via_value(head->version)) < 0)
         return -1;
 
-    if (head->status == 101) {
-        weft_stream *stream = weft_http_upgrade(request, "websocket");
-        return stream ? tunnel_run(request, stream, response->connection->stream) : -1;
-    }
+    if (head->status == 101)
+        return weft_http_upgrade(request, "websocket")
+                   ? tunnel_run(request, response->connection->stream)
+                   : -1;
     bool sized = head->body_length >= 0 && head->content_length >= 0;
-    int64_t length = sized ? head->content_length : WEFT_HTTP_UNKNOWN_LENGTH;
-    if (weft_http_begin(request, head->status, NULL, length) < 0)
+    request->reason = *head->reason ? head->reason : NULL;
+    if (response_start(request, head->status, NULL,
+                       sized ? head->content_length : WEFT_HTTP_UNKNOWN_LENGTH) < 0)
         return -1;
-    return copy_content(request, response, duplex);
+    return forward_content(request, response);
 }

@@ -56,7 +56,6 @@ static weft_http_response *ask_upstreams(struct proxy *proxy, const char *host,
 {
     struct upstream *order[WEFT_PROXY_UPSTREAMS_MAX] = {0};
     order_upstreams(proxy, order);
-    bool repeated = false;
     for (unsigned i = 0; i < WEFT_PROXY_UPSTREAMS_MAX && order[i]; i++) {
         struct upstream *upstream = order[i];
         outgoing->address = upstream->address;
@@ -72,38 +71,44 @@ static weft_http_response *ask_upstreams(struct proxy *proxy, const char *host,
         if (weft_check() < 0 || *failure == FAILED_AT_SOURCE)
             break;
         log_failure(upstream, *failure, errno_get());
-        /* A request is repeated only once: it may be what kills the upstreams. */
         if (*failure == FAILED_TO_CONNECT)
             upstream->rests_until = weft_after(proxy->rest);
-        else if (*failure == FAILED_REPEATABLE && !repeated)
-            repeated = true;
-        else
+        else if (*failure != FAILED_REPEATABLE)
             break;
     }
     return NULL;
 }
 
+static int relay(weft_http_request *request, struct proxy *proxy, weft_bytes *trailers)
+{
+    struct outgoing outgoing;
+    if (forward_request(request, &outgoing, trailers) < 0 || request_watch_client(request) < 0)
+        return -1;
+    enum exchange_failure failure = FAILED_FOR_GOOD;
+    weft_http_response *response =
+        ask_upstreams(proxy, weft_http_host(request), &outgoing, &failure);
+    if (!response && (failure == FAILED_AT_SOURCE || request->client_left))
+        return -1; /* the client's fault, for which the server knows the status */
+    if (!response)
+        return weft_http_error(request, errno_get() == ETIMEDOUT ? 504 : 502);
+    int result = forward_response(request, response);
+    weft_http_response_close(response);
+    return result;
+}
+
 static int handle(weft_http_request *request, void *arg)
 {
+    if (request->status) /* middleware has answered, and has gone on all the same */
+        return errno_result(EALREADY);
     if (forwards_left(request) == 0)
         return strcmp(weft_http_method(request), "OPTIONS") == 0
                    ? weft_http_respond(request, 204, NULL, NULL, 0)
                    : weft_http_error(request, 501);
 
-    struct outgoing outgoing;
-    if (forward_request(request, &outgoing) < 0)
-        return -1;
-    enum exchange_failure failure = FAILED_FOR_GOOD;
-    weft_http_response *response = ask_upstreams(arg, weft_http_host(request), &outgoing, &failure);
-    if (!response && failure == FAILED_AT_SOURCE)
-        return -1; /* the client's fault, for which the server knows the status */
-    if (!response)
-        return weft_http_error(request, errno_get() == ETIMEDOUT ? 504 : 502);
-
-    int result = response->head.status > 599
-                     ? weft_http_error(request, 502)
-                     : forward_response(request, response, outgoing.options.source != NULL);
-    weft_http_response_close(response);
+    weft_bytes trailers = {.budget = request->arena.budget};
+    int result = relay(request, arg, &trailers);
+    request->body.trailers = NULL;
+    bytes_release(&trailers);
     return result;
 }
 

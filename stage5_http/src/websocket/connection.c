@@ -3,8 +3,15 @@
  * The stream is duplex. Its input belongs to the one fiber that receives. Its output belongs to
  * whoever holds `turn`, for one whole frame; that is a semaphore because a wait for a mutex would
  * ignore the sender's deadline. A sender that fails inside a frame has spoilt the stream, and shuts
- * the socket down so that the receiver learns of it too. */
+ * the socket down so that the receiver learns of it too.
+ *
+ * The receiver sends pings and pongs, but must never wait behind a long message to do so: the peer
+ * may be waiting for us to read. It leaves those that cannot go at once to another fiber, the
+ * courier. */
 #include "connection.h"
+
+#include "../base/helper.h"
+#include "../net/stream.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +20,15 @@
 #include <weft/internal/errors.h>
 
 #define CLOSE_TIMEOUT (2 * WEFT_SECOND)
+#define QUEUE_LOOK (100 * WEFT_MS)
+
+/* Beyond this the oldest are dropped. Only the latest ping needs an answer (RFC 6455 5.5.3). */
+enum { CONTROLS_MAX = 32 };
+
+struct control {
+    uint8_t opcode, size;
+    char data[WS_CONTROL_MAX];
+};
 
 static void hang_up(weft_ws *ws)
 {
@@ -46,17 +62,23 @@ static int write_frame(weft_ws *ws, enum ws_opcode opcode, const char *data, siz
     return weft_stream_flush(ws->stream);
 }
 
+/* The caller holds the turn. */
+static int send_in_turn(weft_ws *ws, enum ws_opcode opcode, const void *data, size_t size)
+{
+    if (ws->closing)
+        return errno_result(EPIPE);
+    int result = write_frame(ws, opcode, data, size);
+    ws->closing = result < 0 || opcode == WS_CLOSE;
+    if (result < 0)
+        hang_up(ws);
+    return result;
+}
+
 static int send_frame(weft_ws *ws, enum ws_opcode opcode, const void *data, size_t size)
 {
     if (weft_semaphore_wait(ws->turn) < 0)
         return -1;
-    int error = EPIPE;
-    if (!ws->closing) {
-        error = write_frame(ws, opcode, data, size) < 0 ? errno_get() : 0;
-        ws->closing = error || opcode == WS_CLOSE;
-        if (error)
-            hang_up(ws);
-    }
+    int error = send_in_turn(ws, opcode, data, size) < 0 ? errno_get() : 0;
     weft_semaphore_post(ws->turn);
     return errno_result(error);
 }
@@ -88,21 +110,66 @@ int weft_ws_close(weft_ws *ws, int code, const char *reason)
     return send_frame(ws, WS_CLOSE, payload, 2 + size);
 }
 
-/* Sends a control frame for the receiver. It has a time limit of its own, since the receiver's
- * deadline must not cut a frame short. If it fails, the next read will tell. */
-static void reply(weft_ws *ws, enum ws_opcode opcode, const void *data, size_t size)
+/* A ping that is written may still be behind megabytes in the kernel's queue. Returns when it has
+ * left that, or 0 if the peer stopped reading. */
+static weft_time wait_until_sent(const weft_stream *stream)
 {
-    weft_scope shield = weft_shield();
-    weft_scope timeout = weft_timeout(CLOSE_TIMEOUT);
-    send_frame(ws, opcode, data, size);
-    weft_scope_end(timeout);
-    weft_scope_end(shield);
+    struct progress progress = stream_progress(stream);
+    while (progress.queued > 0)
+        if (weft_sleep(QUEUE_LOOK) < 0 || stream_is_stalled(stream, &progress))
+            return 0;
+    return weft_now();
 }
 
+static void carry_controls(void *arg)
+{
+    weft_ws *ws = arg;
+    struct control next;
+    while (weft_channel_receive(ws->controls, &next) == 0 && weft_semaphore_wait(ws->turn) == 0) {
+        do {
+            send_in_turn(ws, next.opcode, next.data, next.size);
+            if (next.opcode == WS_PING)
+                ws->ping_left = wait_until_sent(ws->stream);
+        } while (weft_channel_try_receive(ws->controls, &next) == 0);
+        weft_semaphore_post(ws->turn);
+    }
+}
+
+/* Sends a ping or a pong for the receiver, without waiting. If it fails, the next read tells. */
+static void send_control(weft_ws *ws, enum ws_opcode opcode, const char *data, size_t size)
+{
+    if (!ws->courier && stream_queued(ws->stream) == 0 && weft_semaphore_try_wait(ws->turn)) {
+        weft_scope shield = weft_shield(); /* the receiver's deadline must not cut a frame short */
+        send_in_turn(ws, opcode, data, size);
+        weft_scope_end(shield);
+        weft_semaphore_post(ws->turn);
+        return;
+    }
+    struct control control = {opcode, size, {0}}, oldest;
+    memcpy(control.data, data, size);
+    if (!ws->controls)
+        ws->controls = weft_channel_create(sizeof control, CONTROLS_MAX);
+    if (ws->controls && !ws->courier)
+        ws->courier = helper_start("ws courier", carry_controls, ws);
+    if (!ws->courier) {
+        ws->error = ENOMEM;
+        return;
+    }
+    if (opcode == WS_PING)
+        ws->ping_left = WEFT_FOREVER;
+    while (weft_channel_try_send(ws->controls, &control) < 0)
+        weft_channel_try_receive(ws->controls, &oldest);
+}
+
+/* It has a time limit of its own, since the receiver's deadline must not cut a frame short. */
 static void reply_close(weft_ws *ws, int code)
 {
     uint8_t payload[] = {code >> 8, code & 0xFF};
-    reply(ws, WS_CLOSE, payload, code == WEFT_WS_NO_CODE ? 0 : sizeof payload);
+    weft_scope shield = weft_shield();
+    weft_scope timeout = weft_timeout(CLOSE_TIMEOUT);
+    send_frame(ws, WS_CLOSE, payload, code == WEFT_WS_NO_CODE ? 0 : sizeof payload);
+    weft_scope_end(timeout);
+    weft_scope_end(shield);
 }
 
 static int error_of_fault(int fault)
@@ -114,6 +181,8 @@ static int error_of_fault(int fault)
         return EMSGSIZE;
     case WEFT_WS_INTERNAL_ERROR:
         return ENOMEM;
+    case WEFT_WS_TRY_AGAIN_LATER:
+        return ENOBUFS;
     default:
         return EPROTO;
     }
@@ -137,12 +206,13 @@ static void await_input(weft_ws *ws)
         return;
     }
     ws->silent_until = 0;
-    if (got > 0) {
+    /* If nobody was receiving when the time ran out, input may be waiting unseen. */
+    if (got > 0 || socket_peek(ws->stream->io) >= 0) {
         ws->pinged = false;
     } else if (!ws->pinged) {
         ws->pinged = true;
-        reply(ws, WS_PING, NULL, 0);
-    } else {
+        send_control(ws, WS_PING, "", 0);
+    } else if (ws->ping_left <= weft_now() - ws->ping_interval) {
         ws->error = ECONNABORTED;
         hang_up(ws);
     }
@@ -166,7 +236,7 @@ int weft_ws_receive(weft_ws *ws, struct weft_ws_message *message)
             ws->close_reason = event.data;
             reply_close(ws, event.code);
         } else if (event.opcode == WS_PING) {
-            reply(ws, WS_PONG, event.data, event.size);
+            send_control(ws, WS_PONG, event.data, event.size);
         } else if (event.opcode == WS_TEXT || event.opcode == WS_BINARY) {
             *message =
                 (struct weft_ws_message){(enum weft_ws_type)event.opcode, event.data, event.size};
@@ -230,6 +300,7 @@ void ws_start(weft_ws *ws, weft_stream *stream)
 {
     ws->stream = stream;
     ws->decoder.from_client = ws->request != NULL;
+    ws->decoder.message.budget = stream->input.budget;
     weft_stream_set_duplex(stream);
     weft_stream_set_send_timeout(stream, ws->send_timeout);
     if (ws->request)
@@ -248,10 +319,8 @@ static void finish_closing(weft_ws *ws)
     while (weft_ws_receive(ws, &unwanted) > 0)
         continue;
     weft_scope_end(timeout);
-    if (ws->farewell) {
-        weft_cancel(ws->farewell);
-        weft_join(ws->farewell);
-    }
+    helper_stop(&ws->farewell);
+    helper_stop(&ws->courier);
     weft_scope_end(shield);
 }
 
@@ -264,6 +333,7 @@ void weft_ws_destroy(weft_ws *ws)
         finish_closing(ws);
     pooled_close(ws->connection);
     ws_decoder_free(&ws->decoder);
+    weft_channel_destroy(ws->controls);
     weft_semaphore_destroy(ws->turn);
     free(ws->protocol);
     free(ws);

@@ -4,6 +4,7 @@
 #include "../client/pool.h"
 #include "frame.h"
 
+#include <weft/channel.h>
 #include <weft/sync.h>
 
 struct weft_ws {
@@ -16,6 +17,11 @@ struct weft_ws {
 
     weft_semaphore *turn; /* to write; it guards `closing` */
     bool closing;         /* nothing more may be sent */
+
+    /* Pings and pongs that cannot leave at once. The receiver makes these at the first. */
+    weft_channel *controls;
+    weft_fiber *courier;
+    _Atomic weft_time ping_left; /* when our last delayed ping did; WEFT_FOREVER while it waits */
 
     /* The receiving fiber's. */
     struct ws_decoder decoder;

@@ -1,6 +1,5 @@
 #include "frame.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { FIN_BIT = 0x80, RESERVED_BITS = 0x70, OPCODE_BITS = 0x0F };
@@ -88,9 +87,9 @@ static int begin_frame(struct ws_decoder *decoder)
         return WEFT_WS_PROTOCOL_ERROR;
     if (!in_message) {
         decoder->message_type = frame->opcode;
-        decoder->size = 0;
+        decoder->message.end = 0;
     }
-    return frame->length > decoder->max_message - decoder->size ? WEFT_WS_TOO_BIG : 0;
+    return frame->length > decoder->max_message - decoder->message.end ? WEFT_WS_TOO_BIG : 0;
 }
 
 static int take_payload(struct ws_decoder *decoder, const char *data, size_t size)
@@ -102,18 +101,11 @@ static int take_payload(struct ws_decoder *decoder, const char *data, size_t siz
         return 0;
     }
     /* Memory follows the bytes that came, never the length that was promised. */
-    size_t needed = decoder->size + size + 1;
-    if (needed > decoder->capacity) {
-        size_t capacity = needed > 2 * decoder->capacity ? needed : 2 * decoder->capacity;
-        char *larger = realloc(decoder->message, capacity);
-        if (!larger)
-            return WEFT_WS_INTERNAL_ERROR;
-        decoder->message = larger;
-        decoder->capacity = capacity;
-    }
-    char *part = decoder->message + decoder->size;
+    char *part = bytes_make_room(&decoder->message, size + 1);
+    if (!part)
+        return errno_get() == ENOBUFS ? WEFT_WS_TRY_AGAIN_LATER : WEFT_WS_INTERNAL_ERROR;
     ws_copy_masked(part, data, size, decoder->frame.mask, offset);
-    decoder->size += size;
+    decoder->message.end += size;
     part[size] = '\0';
     if (decoder->message_type == WS_TEXT && !utf8_continue(&decoder->utf8, part, size))
         return WEFT_WS_BAD_TEXT;
@@ -147,8 +139,8 @@ static void end_frame(struct ws_decoder *decoder, struct ws_event *event)
             event->fault = parse_close(event);
     } else if (frame->final) {
         *event = (struct ws_event){.opcode = decoder->message_type,
-                                   .data = decoder->size ? decoder->message : "",
-                                   .size = decoder->size,
+                                   .data = decoder->message.end ? decoder->message.data : "",
+                                   .size = decoder->message.end,
                                    .fault = decoder->utf8.missing ? WEFT_WS_BAD_TEXT : 0};
         decoder->message_type = WS_CONTINUATION;
     }
@@ -175,6 +167,24 @@ size_t ws_decode(struct ws_decoder *decoder, const char *data, size_t size, stru
     return eaten;
 }
 
+void ws_skip(struct ws_decoder *decoder, const char *data, size_t size)
+{
+    uint64_t *missing = &decoder->frame.length;
+    for (size_t eaten = 0; eaten<size; decoder->in_payload = *missing> 0) {
+        if (decoder->in_payload) {
+            size_t part = *missing < size - eaten ? *missing : size - eaten;
+            *missing -= part;
+            eaten += part;
+            continue;
+        }
+        decoder->header[decoder->header_size++] = data[eaten++];
+        if (header_is_whole(decoder->header, decoder->header_size)) {
+            parse_header(decoder->header, &decoder->frame);
+            decoder->header_size = 0;
+        }
+    }
+}
+
 void ws_decoder_rest(struct ws_decoder *decoder)
 {
     if (decoder->message_type == WS_CONTINUATION)
@@ -183,7 +193,5 @@ void ws_decoder_rest(struct ws_decoder *decoder)
 
 void ws_decoder_free(struct ws_decoder *decoder)
 {
-    free(decoder->message);
-    decoder->message = NULL;
-    decoder->size = decoder->capacity = 0;
+    bytes_release(&decoder->message);
 }

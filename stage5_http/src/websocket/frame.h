@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "../base/buffer.h"
 #include "../base/utf8.h"
 
 #include <weft/websocket.h>
@@ -51,8 +52,7 @@ struct ws_decoder {
     /* A control frame may come between a message's fragments, so it is kept apart. */
     char control[WS_CONTROL_MAX + 1];
     enum ws_opcode message_type; /* WS_CONTINUATION between messages */
-    char *message;
-    size_t size, capacity;
+    weft_bytes message;
     struct utf8_state utf8;
 };
 
@@ -66,6 +66,9 @@ struct ws_event {
 
 /* Eats bytes until there is an event or a fault, and returns how many. A fault is final. */
 size_t ws_decode(struct ws_decoder *decoder, const char *data, size_t size, struct ws_event *event);
+
+/* For a tunnel, in place of ws_decode: only keeps track of where the frames end. */
+void ws_skip(struct ws_decoder *decoder, const char *data, size_t size);
 
 /* Gives back the last message's memory, unless another has begun; and all memory. */
 void ws_decoder_rest(struct ws_decoder *decoder);

@@ -61,7 +61,7 @@ static inline void describe_head(FILE *out, const struct http_head *head)
  * are small: a first line of 64 bytes, 8 fields in 256 bytes, and a body of 1000. */
 static inline char *describe_message(struct feed feed, const char *method)
 {
-    static const struct http_limits limits = {64, 256, 8};
+    static const struct http_limits limits = {64, 256, 8, false};
     char *description;
     size_t size;
     FILE *out = open_memstream(&description, &size);

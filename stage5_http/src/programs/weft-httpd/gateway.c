@@ -21,9 +21,11 @@ static const char *gateway_problem(void)
 
 int add_gateways(weft_http_router *router, struct settings *settings)
 {
+    struct weft_proxy_options options = {.connect_timeout = settings->timeouts.proxy_connect,
+                                         .timeout = settings->timeouts.proxy};
     for (size_t i = 0; i < settings->proxy.count; i++) {
         const struct gateway *gateway = &settings->proxy.items[i];
-        if (weft_http_route_proxy(router, gateway->prefix, gateway->upstreams, NULL) < 0)
+        if (weft_http_route_proxy(router, gateway->prefix, gateway->upstreams, &options) < 0)
             return weft_config_refuse(settings, &gateway->upstreams, "cannot forward %s to %s: %s",
                                       gateway->prefix, gateway->upstreams, gateway_problem());
     }

@@ -15,11 +15,11 @@ struct gateway {
 };
 
 struct limits {
-    int64_t request_line, header_bytes, header_fields, body;
+    int64_t request_line, header_bytes, header_fields, body, connections, buffered;
 };
 
 struct timeouts {
-    weft_time idle, header, body, send, shutdown;
+    weft_time idle, header, body, send, shutdown, proxy, proxy_connect;
 };
 
 enum front_page { FRONT_PAGE_AUTO, FRONT_PAGE_ON, FRONT_PAGE_OFF };

@@ -12,6 +12,11 @@ static const struct weft_setting limits_table[] = {
                  .max = "10000", .about = "More header fields get 431."),
     WEFT_SETTING(struct limits, body, WEFT_CONFIG_SIZE, .initial = "16MiB", .min = "1",
                  .about = "A larger request body gets 413."),
+    WEFT_SETTING(struct limits, connections, WEFT_CONFIG_INT, .min = "0",
+                 .about = "Further clients wait; 0 is as many as there are descriptors."),
+    WEFT_SETTING(struct limits, buffered, WEFT_CONFIG_SIZE,
+                 .about =
+                     "Memory for all requests, then 503; 0 is 256MiB, or twice the body limit."),
     {0},
 };
 
@@ -26,6 +31,10 @@ static const struct weft_setting timeouts_table[] = {
                  .about = "The wait for a client to take more of a response."),
     WEFT_SETTING(struct timeouts, shutdown, WEFT_CONFIG_DURATION, .initial = "30s",
                  .about = "How long requests in flight may take after SIGTERM or SIGINT."),
+    WEFT_SETTING(struct timeouts, proxy, WEFT_CONFIG_DURATION, .initial = "60s", .min = "1ms",
+                 .about = "The wait for an upstream's response, or for more of it."),
+    WEFT_SETTING(struct timeouts, proxy_connect, WEFT_CONFIG_DURATION, .initial = "5s",
+                 .min = "1ms", .about = "The wait for a connection to each upstream."),
     {0},
 };
 
@@ -72,6 +81,8 @@ struct weft_http_options server_options(const struct settings *settings)
         .max_header_bytes = settings->limits.header_bytes,
         .max_header_fields = settings->limits.header_fields,
         .max_body = settings->limits.body,
+        .max_connections = settings->limits.connections,
+        .max_buffered = settings->limits.buffered,
     };
 }
 

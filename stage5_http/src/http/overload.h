@@ -1,0 +1,22 @@
+/* Refusing requests when more arrive than a worker can answer.
+ *
+ * Requests are answered in order. Under overload the queue grows until each waits as long as its
+ * client is willing to, and from then on every answer comes just too late: the worker is always
+ * busy and does nothing useful. So a worker that is behind, and finds that a client has given up,
+ * refuses the requests that have waited half as long as that one. A refusal is cheap, so the queue
+ * stays short enough for the rest. While clients are patient, nothing is refused. */
+#pragma once
+
+#include <stdbool.h>
+#include <weft/io.h>
+
+/* One worker's state. It starts as all zeros. */
+struct overload {
+    weft_time next_look;  /* a worker that keeps up looks at few requests */
+    int late_in_a_row;    /* requests that had waited */
+    weft_time max_wait;   /* a request that has waited longer is refused, */
+    weft_time shed_until; /* until this time */
+};
+
+/* Whether to refuse what has just been read from this socket. */
+bool overload_sheds(struct overload *overload, weft_io io);

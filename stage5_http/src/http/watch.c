@@ -1,0 +1,68 @@
+/* Noticing that a client has left while its handler waits for something else.
+ *
+ * A reset is certain. A FIN is not: it comes from a client that has closed, but also from one that
+ * has only ended its sending and still waits for the answer. The two differ when we send, because a
+ * closed socket answers any byte with a reset. So after a FIN the watcher sends one byte early,
+ * wherever the response allows that. */
+#include "../base/helper.h"
+#include "../net/stream.h"
+#include "../net/tcp.h"
+#include "request.h"
+
+#include <weft/deadline.h>
+
+#define FIRST_LOOK (50 * WEFT_MS) /* most requests end sooner, and save the system calls */
+#define SILENCE (400 * WEFT_MS)
+
+/* Returns false if no byte can be sent now without changing the response. */
+static bool probe(weft_http_request *request)
+{
+    weft_stream *stream = request->stream;
+    if (stream->sending || stream_push(stream))
+        return true; /* bytes are on their way already */
+    if (!request->status) {
+        stream_puts(stream, "H"); /* of "HTTP/1.1" */
+        request->status_line_begun = true;
+    } else if (request->framing == BY_CHUNKS && !request->drop_content) {
+        stream_puts(stream, "0"); /* before the next chunk's size */
+    } else {
+        return false;
+    }
+    stream_push(stream);
+    return true;
+}
+
+/* Returns when the client has left, or fails. With no probe, a FIN counts as leaving once nothing
+ * has moved for a while. poll reports a reset whichever events it is asked for. */
+static int wait_until_gone(weft_http_request *request)
+{
+    const weft_stream *stream = request->stream;
+    int fd = weft_io_fd(stream->io);
+    if (weft_sleep(FIRST_LOOK) < 0 || weft_wait_fd(fd, POLLRDHUP) < 0)
+        return -1;
+    if (probe(request))
+        return weft_wait_fd(fd, 0) < 0 ? -1 : 0;
+    for (;;) {
+        uint64_t moved = stream->received + stream->sent;
+        if (weft_sleep(SILENCE) < 0)
+            return -1;
+        if (moved == stream->received + stream->sent && !stream->sending)
+            return 0;
+    }
+}
+
+static void watch(void *arg)
+{
+    weft_http_request *request = arg;
+    if (wait_until_gone(request) == 0) {
+        request->client_left = true;
+        weft_cancel(request->connection->fiber);
+    }
+}
+
+int request_watch_client(weft_http_request *request)
+{
+    if (!request->watcher)
+        request->watcher = helper_start("client watch", watch, request);
+    return request->watcher ? 0 : -1;
+}

@@ -1,0 +1,262 @@
+/* The gateway between peers that are sloppy, quiet or gone. The upstream is played by the test. */
+#include <talk.h>
+#include <weft/log.h>
+#include <weft/proxy.h>
+
+#define GET(path) "GET " path " HTTP/1.1\r\nHost: h\r\n\r\n"
+#define END "\r\n\r\n"
+#define ADDED "X-Forwarded-For: 127.0.0.1\r\nVia: 1.1 weft\r\n"
+#define EMPTY "HTTP/1.1 200 OK\r\nContent-Length: 0" END
+#define CHUNKED "Transfer-Encoding: chunked" END
+#define UPGRADE "Connection: Upgrade\r\nUpgrade: websocket" END
+
+static weft_http_server *gateway;
+static weft_io listener;
+static weft_stream *client, *upstream;
+
+/* The one listener stands for two upstreams. */
+static void open_gateway(weft_time timeout)
+{
+    weft_logger_set_level(weft_logger_get("proxy"), WEFT_LOG_OFF);
+    listener = weft_listen("127.0.0.1:0");
+    weft_address bound;
+    char text[WEFT_ADDRESS_TEXT_MAX], list[2 * WEFT_ADDRESS_TEXT_MAX];
+    weft_address_local(&bound, listener);
+    weft_address_format(&bound, text);
+    snprintf(list, sizeof list, "%s,%s", text, text);
+    weft_http_router *router = weft_http_router_create();
+    weft_http_route_proxy(router, "/", list, &(struct weft_proxy_options){.timeout = timeout});
+    gateway = talk_serve(router, NULL);
+}
+
+static const char *accept_request(void)
+{
+    upstream = weft_stream_open(weft_accept(listener, NULL, NULL));
+    return talk_until(upstream, END);
+}
+
+/* Sends a request on a new connection, and returns the head that the upstream gets on another. */
+static const char *pass(const char *request)
+{
+    client = talk_open(request);
+    return accept_request();
+}
+
+static void hang_up(void)
+{
+    weft_stream_close(client);
+    weft_stream_close(upstream);
+    client = upstream = NULL;
+    while (weft_http_server_stats(gateway).connections.open > 0)
+        weft_sleep(WEFT_MS);
+}
+
+static void close_gateway(void)
+{
+    hang_up();
+    weft_http_server_destroy(gateway);
+    weft_close(listener);
+}
+
+FIBER_TEST(proxy_keeps_the_escapes_of_the_segments_that_it_keeps, 1)
+{
+    static const char *const cases[][2] = {
+        {"//a%2Bb//c;d=%3D/", "/a%2Bb/c;d=%3D/"},
+        {"/x/%2e%2E/%41/./%2e/b%2e?q=//..", "/%41/b%2e?q=//.."},
+        {"/a%2f/b/.%2e", "/a%2f/"},
+        {"/../...", "/..."},
+        {"http://h", "/"},
+    };
+    open_gateway(0);
+    for (int i = 0; i < COUNT(cases); i++) {
+        char request[128], expected[128];
+        snprintf(request, sizeof request, GET("%s"), cases[i][0]);
+        snprintf(expected, sizeof expected, "GET %s HTTP/1.1\r\n", cases[i][1]);
+        assert_contains(pass(request), expected);
+        talk_send(upstream, "HTTP/1.1 204 No Content\r\nConnection: close" END);
+        talk_until(client, END);
+        hang_up();
+    }
+    close_gateway();
+}
+
+FIBER_TEST(proxy_forwards_an_empty_body_interim_responses_and_an_upgrade_offer, 1)
+{
+    open_gateway(0);
+    ck_assert_str_eq(pass("DELETE / HTTP/1.1\r\nHost: h\r\nContent-Length: 0" END),
+                     "DELETE / HTTP/1.1\r\nHost: h\r\n" ADDED "Content-Length: 0" END);
+    talk_send(upstream, "HTTP/1.1 103 Early Hints\r\nLink: </a>\r\nConnection: x\r\nX: 1" END);
+    ck_assert_str_eq(talk_until(client, END), "HTTP/1.1 103 Early Hints\r\nLink: </a>" END);
+    talk_send(upstream, "HTTP/1.1 426 Not So\r\nContent-Length: 0\r\n" UPGRADE);
+    ck_assert_str_eq(talk_until(client, END), "HTTP/1.1 426 Not So\r\nUpgrade: websocket\r\n"
+                                              "Via: 1.1 weft\r\nContent-Length: 0\r\n"
+                                              "Connection: Upgrade" END);
+
+    talk_send(client, "GET / HTTP/1.0" END); /* which knows no interim responses */
+    talk_until(upstream, END);
+    talk_send(upstream, "HTTP/1.1 103 Early Hints" END EMPTY);
+    assert_response(talk_until(client, END), 200, "");
+    close_gateway();
+}
+
+FIBER_TEST(proxy_forwards_trailers_both_ways, 1)
+{
+    open_gateway(0);
+    assert_contains(pass("PUT / HTTP/1.1\r\nHost: h\r\nTrailer: Sum\r\n" CHUNKED), "Trailer: Sum");
+    talk_send(client, "2\r\nab\r\n0\r\nSum: 1");
+    talk_until(upstream, "ab\r\n");
+    talk_send(client, "2\r\nContent-Length: 5\r\nhost: other\r\nMore: x" END);
+    ck_assert_str_eq(talk_until(upstream, END), "0\r\nSum: 12\r\nMore: x" END);
+    talk_send(upstream, "HTTP/1.1 200 OK\r\n" CHUNKED "1\nc\n0\nStatus: fine\n\n");
+    talk_until(client, END);
+    ck_assert_str_eq(talk_until(client, END), "1\r\nc\r\n0\r\nStatus: fine" END);
+
+    talk_send(client, GET("/")); /* both connections are still in step */
+    talk_until(upstream, END);
+    talk_send(upstream, EMPTY);
+    assert_response(talk_until(client, END), 200, "");
+    close_gateway();
+}
+
+FIBER_TEST(proxy_mends_sloppy_responses_but_refuses_ambiguous_ones, 1)
+{
+    static const char *const cases[][2] = {
+        {"HTTP/1.1 200 OK\r\nA: one; \r\n\t two\r\n three\r\n\r\n", "A: one;  two three\r\n"},
+        {"HTTP/1.0 200 OK\nA: b\nContent-Length: 0\n\n", "A: b\r\n"},
+        {"HTTP/1.1 200 OK\r\nA \t: b" END, "\r\nA: b\r\n"},
+        {"HTTP/1.1 999 Denied" END, "HTTP/1.1 999 Denied\r\n"},
+        {"HTTP/1.1 200 OK\r\nContent-Length : 0" END, " 502 "},
+        {"HTTP/1.1 200 OK\r\nTransfer-Encoding:\r\n chunked" END, " 502 "},
+        {"HTTP/1.1 200 OK\r\n Content-Length: 0" END, " 502 "},
+        {"HTTP/1.1 200 OK\nContent-Length: 1\nContent-Length: 2\n\n", " 502 "},
+        {"HTTP/1.1 200 OK\nContent-Length: 1\n" CHUNKED, " 502 "},
+        {"HTTP/1.1 200 OK\r\nA: b\rContent-Length: 0" END, " 502 "},
+        {"HTTP/1.1 099 Low" END, " 502 "},
+    };
+    open_gateway(0);
+    for (int i = 0; i < COUNT(cases); i++) {
+        pass(GET("/"));
+        talk_send(upstream, cases[i][0]);
+        shutdown(weft_io_fd(weft_stream_io(upstream)), SHUT_WR);
+        assert_contains(talk_until(client, END), cases[i][1]);
+        hang_up();
+    }
+    ck_assert_uint_eq(weft_http_server_stats(gateway).responses[5], 8);
+    assert_response(talk("GET / HTTP/1.1\nHost: h\n\n"), 400, NULL);
+    assert_response(talk("GET / HTTP/1.1\r\nHost: h\r\nA: b\r\n c" END), 400, NULL);
+    close_gateway();
+}
+
+FIBER_TEST(proxy_sends_a_request_at_most_twice, 1)
+{
+    open_gateway(0);
+    pass(GET("/"));
+    talk_send(upstream, EMPTY);
+    talk_until(client, END);
+    talk_send(client, GET("/"));
+    talk_until(upstream, END);
+    weft_stream_close(upstream);
+    accept_request();
+    shutdown(weft_io_fd(weft_stream_io(upstream)), SHUT_WR);
+    assert_response(talk_until(client, END), 502, ""); /* a third try would wait for us */
+    close_gateway();
+}
+
+FIBER_TEST(proxy_sorts_out_many_fields, 1)
+{
+    open_gateway(0);
+    ck_assert_str_eq(pass("GET / HTTP/1.1\r\nHost: h\r\nConnection: zz, B\r\nA: 1\r\nb: 2\r\n"
+                          "X-Forwarded-For: a\r\nZZ: 3\r\nZ: 4\r\nconnection: ,a\r\n"
+                          "X-Forwarded-For:\r\nx-forwarded-for: b, c" END),
+                     "GET / HTTP/1.1\r\nHost: h\r\nZ: 4\r\n"
+                     "X-Forwarded-For: a, b, c, 127.0.0.1\r\nVia: 1.1 weft" END);
+    close_gateway();
+}
+
+/* The gateway's own timeout is a minute, so only the watcher can end these within the test's. */
+FIBER_TEST(proxy_frees_all_when_the_client_leaves_a_quiet_upstream, 1)
+{
+    static const char *const cases[][2] = {
+        {GET("/"), ""},
+        {GET("/"), "HTTP/1.1 200 OK\r\n" CHUNKED},
+        {GET("/"), "HTTP/1.1 200 OK\r\nContent-Length: 9" END},
+        {"PUT / HTTP/1.1\r\nHost: h\r\n" CHUNKED "0" END, ""},
+        {"GET / HTTP/1.1\r\nHost: h\r\n" UPGRADE, "HTTP/1.1 101 Go\r\n" UPGRADE},
+    };
+    open_gateway(0);
+    for (int i = 0; i < 2 * COUNT(cases); i++) {
+        pass(cases[i / 2][0]);
+        talk_send(upstream, cases[i / 2][1]);
+        if (*cases[i / 2][1])
+            talk_until(client, END);
+        struct linger reset = {.l_onoff = i % 2};
+        setsockopt(weft_io_fd(weft_stream_io(client)), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+        weft_stream *quiet = upstream;
+        upstream = NULL;
+        hang_up();
+        talk_until_closed(quiet);
+    }
+    close_gateway();
+}
+
+FIBER_TEST(proxy_answers_a_client_that_has_only_ended_its_sending, 1)
+{
+    open_gateway(0);
+    pass(GET("/"));
+    shutdown(weft_io_fd(weft_stream_io(client)), SHUT_WR);
+    ck_assert_str_eq(talk_until(client, "H"), "H"); /* the probe */
+    talk_send(upstream, EMPTY);
+    ck_assert_str_eq(talk_until(client, "\r\n"), "TTP/1.1 200 OK\r\n");
+    close_gateway();
+}
+
+static void open_tunnel(void)
+{
+    pass("GET / HTTP/1.1\r\nHost: h\r\n" UPGRADE);
+    talk_send(upstream, "HTTP/1.1 101 Go\r\n" UPGRADE);
+    talk_until(client, END);
+}
+
+FIBER_TEST(proxy_ends_a_half_closed_tunnel_though_the_upstream_talks_on, 1)
+{
+    open_gateway(300 * WEFT_MS);
+    open_tunnel();
+    shutdown(weft_io_fd(weft_stream_io(client)), SHUT_WR);
+    while (weft_stream_write(upstream, "x", 1) == 0 && weft_stream_flush(upstream) == 0)
+        weft_sleep(10 * WEFT_MS);
+    talk_until(client, "x");
+    close_gateway();
+}
+
+static void shut_down(void *arg)
+{
+    (void)arg;
+    ck_assert_int_eq(weft_http_server_shutdown(gateway, WEFT_FOREVER), 0);
+}
+
+FIBER_TEST(proxy_shutdown_ends_event_streams_and_tunnels_cleanly, 1)
+{
+    open_gateway(0);
+    pass(GET("/"));
+    talk_send(upstream, "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream; a=b\r\n" CHUNKED);
+    talk_until(client, END);
+    weft_stream *events[] = {client, upstream};
+    pass(GET("/"));
+    talk_send(upstream, "HTTP/1.1 200 OK\r\n" CHUNKED);
+    talk_until(client, END);
+    weft_stream *download[] = {client, upstream};
+    open_tunnel();
+    talk_send(upstream, "\x81\x02hi");
+    talk_until(client, "hi");
+
+    weft_fiber *stopper = spawn(shut_down, NULL);
+    ck_assert_str_eq(talk_until_closed(events[0]), "0" END);
+    ck_assert_str_eq(talk_until_closed(client), "\x88\x02\x03\xE9");
+    client = NULL;
+    talk_send(download[1], "1\r\nz\r\n0" END);
+    ck_assert_str_eq(talk_until_closed(download[0]), "1\r\nz\r\n0" END);
+    join(stopper);
+    weft_stream_close(events[1]);
+    weft_stream_close(download[1]);
+    close_gateway();
+}
