@@ -344,3 +344,19 @@ FIBER_TEST(rpc_keeps_single_calls_on_one_worker_and_spreads_long_ones, 2)
     weft_close(io);
     stop();
 }
+
+FIBER_TEST(rpc_clients_beyond_the_limit_wait_for_a_place, 1)
+{
+    assert_fails(weft_rpc_server_create(&(struct weft_rpc_server_options){.max_bytes = 1}) ? 0 : -1,
+                 EINVAL);
+    start((struct weft_rpc_server_options){.max_connections = 1});
+    weft_io io = connect_raw();
+    weft_scope scope = weft_timeout(100 * WEFT_MS);
+    assert_fails(weft_read(io, &(char){0}, 1), ETIMEDOUT);
+    weft_scope_end(scope);
+    weft_rpc_client_destroy(client);
+    client = NULL;
+    ck_assert_int_eq(weft_read(io, &(char){0}, 1), 1);
+    weft_close(io);
+    stop();
+}

@@ -122,7 +122,9 @@ weft_rpc_server *weft_rpc_server_create_sized(const struct weft_rpc_server_optio
         return NULL;
     server->options = options;
     server->memory.limit = (int64_t)options.max_bytes;
-    server->tcp = weft_tcp_server_create(serve, server, &(struct weft_tcp_options){.name = "rpc"});
+    server->tcp = weft_tcp_server_create(
+        serve, server,
+        &(struct weft_tcp_options){.name = "rpc", .max_connections = options.max_connections});
     if (server->tcp)
         return server;
     free(server);
