@@ -13,6 +13,7 @@ sweep "weft-httpd --listen 127.0.0.1:0 --workers 2 --status --root $scratch/root
     $build/stage5/ws_talk ws://127.0.0.1:\$PORT/ws hello"
 sweep 'weft-httpd --config stage5_http/examples/httpd.yaml --print-config'
 sweep "$build/stage5/hello 127.0.0.1:0" "$get $site/?name=you"
+sweep "$build/stage5/upload 127.0.0.1:0" "$get -F note=hi -F files=@$scratch/root/large.bin $site/"
 sweep "$build/stage5/app --listen 127.0.0.1:0" "$get $site/items/7 $site/offers/7 $site/primes/100"
 sweep 'weft-rpc serve --listen 127.0.0.1:0 --workers 2' \
     'weft-rpc call --timeout 2000 127.0.0.1:$PORT echo hello'
