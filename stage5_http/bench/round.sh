@@ -133,6 +133,7 @@ idle_memory() {
 }
 
 ! wanted rpc || "$BUILD/stage5/bench/rpc"
+! wanted rpc-overload || $here/rpc_overload.sh
 installed wrk || exit 0
 
 mkdir -p "$SCRATCH/static"

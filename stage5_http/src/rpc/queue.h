@@ -49,6 +49,7 @@ static inline struct rpc_waiter *rpc_queue_next(const struct rpc_queue *queue)
     if (list_is_empty(&queue->timed) ||
         (!list_is_empty(&queue->untimed) && untimed->ticket < oldest->ticket))
         return untimed;
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not see that a removal moves the head */
     weft_time now = weft_now(), left = oldest->deadline - now;
     bool overloaded = left > 0 && left < now - oldest->since;
     return overloaded ? container_of(queue->timed.prev, struct rpc_waiter, link) : oldest;

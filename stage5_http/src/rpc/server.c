@@ -1,6 +1,7 @@
 /* The RPC server: its methods, and the fiber that reads each connection. */
 #include "session.h"
 
+#include <search.h>
 #include <string.h>
 #include <weft/internal/errors.h>
 #include <weft/internal/sized.h>
@@ -11,12 +12,18 @@ WEFT_LOGGER(logger, "rpc.server");
 
 enum { DEFAULT_MAX_CALLS = 128, DEFAULT_MAX_CONNECTIONS = 4096 };
 
+static int compare_names(const void *a, const void *b)
+{
+    const struct method *first = a, *second = b;
+    int order = (int)first->name_size - (int)second->name_size;
+    return order ? order : memcmp(first->name, second->name, first->name_size);
+}
+
 static struct method *find_method(const weft_rpc_server *server, const char *name, size_t size)
 {
-    struct method *method = server->methods;
-    while (method && (strncmp(method->name, name, size) != 0 || method->name[size] != '\0'))
-        method = method->next;
-    return method;
+    struct method wanted = {.name = name, .name_size = size};
+    struct method **found = tfind(&wanted, &server->methods, compare_names);
+    return found ? *found : NULL;
 }
 
 /* Takes every whole frame that has arrived. Leaves errno at ENODATA, unless the session must end.
@@ -144,10 +151,12 @@ int weft_rpc_server_add(weft_rpc_server *server, const char *method, weft_rpc_ha
     struct method *added = malloc(sizeof *added + size + 1);
     if (!added)
         return -1;
-    *added = (struct method){.next = server->methods, .handler = handler, .arg = arg};
-    memcpy(added->name, method, size + 1);
-    server->methods = added;
-    return 0;
+    const char *name = memcpy(added + 1, method, size + 1);
+    *added = (struct method){name, size, handler, .arg = arg};
+    if (tsearch(added, &server->methods, compare_names))
+        return 0;
+    free(added);
+    return errno_result(ENOMEM);
 }
 
 int weft_rpc_server_listen(weft_rpc_server *server, const char *address, weft_address *bound)
@@ -168,10 +177,6 @@ void weft_rpc_server_destroy(weft_rpc_server *server)
     if (!server)
         return;
     weft_tcp_server_destroy(server->tcp);
-    while (server->methods) {
-        struct method *method = server->methods;
-        server->methods = method->next;
-        free(method);
-    }
+    tdestroy(server->methods, free);
     free(server);
 }

@@ -8,11 +8,11 @@
 #include <weft/group.h>
 
 struct method {
+    const char *name;
+    size_t name_size;
     weft_rpc_handler *handler;
     void *arg;
     _Atomic int64_t duration, reply_size; /* averages of its recent calls; 0 before the first */
-    struct method *next;
-    char name[];
 };
 
 /* The bytes that one session holds, or all of a server's sessions together. */
@@ -24,7 +24,7 @@ struct memory {
 
 struct weft_rpc_server {
     struct weft_rpc_server_options options;
-    struct method *methods; /* fixed once it listens, so they are read with no lock */
+    void *methods; /* a tree of <search.h>; fixed once it listens, so it is read with no lock */
     bool listening;
     struct weft_tcp_server *tcp;
     struct memory memory;
