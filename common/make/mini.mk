@@ -103,6 +103,7 @@ $(OUT)/races/stage$1/races: $(OUT)/races/stage$1/runtime.o $(RACES_LIB) \
 
 .PHONY: stage$1
 stage$1: $(OUT)/stage$1/runtime.o \
+    $(patsubst $2/tests/steps/%.c,$(OUT)/stage$1/%.so,$(call step_libraries,$1)) \
     $(patsubst $2/examples/%.c,$(OUT)/stage$1/%,$(filter $2/%,$(EXAMPLES)))
 endef
 

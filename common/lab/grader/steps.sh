@@ -33,9 +33,15 @@ rerun_command() {
 
 # Every later stage needs the files of one that does not compile, so they would repeat its errors.
 prepare() {
-    [ -z "${broken:-}" ] && build_once "$OUT/stage$stage/runtime.o" && return
-    broken=yes
-    return 1
+    if [ -n "${broken:-}" ] || ! build_once "$OUT/stage$stage/runtime.o"; then
+        broken=yes
+        return 1
+    fi
+    # After `make test` a student runs the examples, so they must not be stale. Errors in them cost
+    # nothing.
+    if [ "$mode" = --quick ] && { [ -n "$only" ] || ! not_started; }; then
+        build_once "stage$stage" --keep-going || true
+    fi
 }
 
 # Sets $program to the test program of $version, and builds it.
