@@ -55,7 +55,7 @@ enum weft_coro_state weft_coro_state(const weft_coro *coro);
  *
  * A coroutine that uses more stack than it has gets SIGSEGV before it changes any other memory.
  * Only the pages of a stack that were touched take memory. Destroying coroutines gives their memory
- * and their mappings back, or keeps a limited number for reuse.
+ * and their mappings back, or keeps up to 1,024 stacks for reuse.
  *
  * `stack_size` may be any number. One below WEFT_STACK_MIN is raised to it, and one above
  * WEFT_STACK_MAX fails with EINVAL.

@@ -16,7 +16,7 @@
 typedef struct weft_fiber weft_fiber;
 
 /* Runs fn(arg) as the first fiber, on the calling thread. Returns 0 once every fiber has ended, the
- * detached ones too. It can then be called again.
+ * detached ones too. It can then be called again. If it fails, no fiber has run.
  * Errors: EINVAL (`fn` is NULL), EBUSY (it is already running), ENOMEM. */
 int weft_run(int workers, void (*fn)(void *), void *arg);
 
@@ -71,7 +71,7 @@ void weft_wake(weft_fiber *fiber);
 /* The calling thread's worker number, from 0, or -1 if it is not a worker. */
 int weft_worker_index(void);
 
-/* How many workers there are, or 0 outside weft_run. */
+/* How many workers there are, or 0 if weft_run is not running. Any thread may ask. */
 int weft_worker_count(void);
 
 /* ---- Step 2.4: stealing, and idle workers that sleep ----
