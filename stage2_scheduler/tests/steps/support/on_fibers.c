@@ -2,6 +2,8 @@
 
 #include "os_threads.h"
 
+#include <semaphore.h>
+
 static void (*first_fiber)(void);
 static atomic_int first_fiber_ended;
 
@@ -28,19 +30,29 @@ __attribute__((visibility("default"))) int __lsan_is_turned_off(void)
     return in_background;
 }
 
+static void (*background_body)(void);
+static sem_t body_returned;
+
+static void run_body_and_report(void)
+{
+    background_body();
+    sem_post(&body_returned);
+}
+
 static void *run_for_ever(void *workers)
 {
-    run_on_fibers(AS_NUMBER(workers), first_fiber);
+    run_on_fibers(AS_NUMBER(workers), run_body_and_report);
     return NULL;
 }
 
 void run_in_background(int workers, void (*body)(void))
 {
-    first_fiber = body;
+    background_body = body;
     in_background = true;
+    sem_init(&body_returned, 0, 0);
     pthread_detach(start_thread(run_for_ever, AS_ARG(workers)));
-    while (!first_fiber_ended)
-        block_thread(5);
+    while (sem_wait(&body_returned) < 0)
+        continue;
 }
 
 weft_fiber *spawn(void (*fn)(void *), void *arg)

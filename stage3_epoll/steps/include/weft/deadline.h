@@ -7,8 +7,9 @@
 /* ---- Step 3.1: timers, on one worker ----
  *
  * Any number of fibers may sleep. They wake in the order of their moments. A sleep never ends
- * early, and it does end while other fibers yield without pause. When all fibers sleep, the worker
- * sleeps too, until the first moment: it uses no CPU time, even if less than a millisecond is left.
+ * early, not even for a signal, and it does end while other fibers are always ready. When all
+ * fibers sleep, the worker sleeps too, until the first moment: it uses no CPU time, even if less
+ * than a millisecond is left.
  */
 
 /* Waits for `duration`, or until the moment `when`, and returns 0. The fibers that are ready get a

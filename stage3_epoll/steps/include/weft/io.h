@@ -18,7 +18,7 @@
  * A worker with nothing to do sleeps until a socket that a fiber waits for is ready, or a sleep
  * ends. Unread data that nobody waits for costs no CPU time, and a signal does not disturb it.
  *
- * Nobody starves. Waits on sockets end while other fibers yield without pause. Other fibers run,
+ * Nobody starves. Waits on sockets end while other fibers are always ready. Other fibers run,
  * and sleeps end, while one fiber reads or writes without ever having to wait.
  *
  * When weft_run returns, it has closed the descriptors that it opened for itself.
@@ -29,7 +29,7 @@
 typedef int64_t weft_io;
 
 /* Takes over a socket, blocking or not. From then on only weft_close may close it. A program may
- * call it before weft_run, and close the handle afterwards.
+ * call it before weft_run, use the handle in several runs, and close it afterwards.
  * Errors, after which the socket is still the caller's: EBADF, ENOMEM. */
 weft_io weft_io_adopt(int fd);
 
