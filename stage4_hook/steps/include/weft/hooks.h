@@ -2,8 +2,9 @@
  * fibers makes only its own fiber wait. This header declares nothing, because libc's headers do.
  *
  * The kernel is the specification. On a fiber, a hooked call gives the result and the errno that it
- * would give on a thread. Outside a fiber it is libc's own call, also before main starts. A
- * deadline makes a hooked call that waits fail with ETIMEDOUT.
+ * would give on a thread; one that succeeds leaves errno alone. Outside a fiber it is libc's own
+ * call, also before main starts. A deadline makes a hooked call that waits fail with ETIMEDOUT.
+ * All that the earlier stages promised still holds.
  *
  * Not asked for: being interrupted by signals, SO_RCVTIMEO and SO_SNDTIMEO, and closing a
  * descriptor while a fiber waits on it.
