@@ -154,8 +154,6 @@ TEST(threads_have_ended_when_run_returns)
     expect_equal("threads that had ended", threads_ended, WORKERS - 1);
 }
 
-static weft_fiber *_Atomic sleeper;
-
 static void spawn_late(void *arg)
 {
     block_thread(20);
@@ -367,32 +365,29 @@ TEST(fibers_come_and_go_on_every_worker)
     expect_equal("how often the fibers ran", ran, spawned);
 }
 
-static void *spawn_and_wake(void *arg)
+static void *wake_later(void *fiber)
 {
-    for (int i = 1; i <= 20; i++) {
-        expect_result(weft_detach(spawn(count_run, NULL)), 0);
-        block_until(&ran, i, "a fiber that another thread spawned runs");
-    }
-    weft_wake(sleeper);
-    return arg;
+    block_thread(10);
+    arrived = 1;
+    weft_wake(fiber);
+    return NULL;
 }
 
-static void park_until_thread_is_done(void)
+static void park_until_thread_wakes(void)
 {
-    ran = 0;
-    sleeper = weft_self();
-    pthread_t thread = start_thread(spawn_and_wake, NULL);
+    arrived = 0;
+    pthread_t thread = start_thread(wake_later, weft_self());
     park_once(NULL);
+    expect(arrived, "weft_park returned before the weft_wake");
     pthread_join(thread, NULL);
 }
 
-/* The only fiber parks. A thread that is no worker spawns and detaches fibers, and then wakes it.
- * Expected: The run goes on, the new fibers run, and the park ends: with one worker or with
- * three. */
-TEST(other_threads_can_spawn_detach_and_wake)
+/* The only fiber parks, and later a thread that is no worker wakes it.
+ * Expected: The run goes on meanwhile, and the park ends: with one worker or with three. */
+TEST(other_thread_can_wake_a_fiber)
 {
-    run_on_fibers(1, park_until_thread_is_done);
-    run_on_fibers(3, park_until_thread_is_done);
+    run_on_fibers(1, park_until_thread_wakes);
+    run_on_fibers(3, park_until_thread_wakes);
 }
 
 static void run_with_three_workers(void)

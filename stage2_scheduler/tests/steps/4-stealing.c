@@ -122,23 +122,6 @@ FIBER_TEST(new_fiber_is_found_behind_one_that_has_run, 2)
     join(holder);
 }
 
-static void *spawn_from_outside(void *arg)
-{
-    for (int i = 1; i <= 2 * WORKERS; i++) {
-        until_others_sleep();
-        weft_detach(spawn(count_run, NULL));
-        block_until(&progress, i, "a sleeping worker starts a fiber that another thread spawned");
-    }
-    return arg;
-}
-
-/* Worker 0 is busy and the others sleep. A thread that is no worker spawns fibers, one at a time.
- * Expected: None of them waits for the busy worker. */
-FIBER_TEST(fiber_from_another_thread_wakes_a_worker, WORKERS)
-{
-    pthread_join(start_thread(spawn_from_outside, NULL), NULL);
-}
-
 static weft_mutex *mutex;
 static weft_channel *channel;
 

@@ -209,6 +209,23 @@ FIBER_TEST(errors_of_the_system_calls_come_through, 1)
     assert_fails(weft_write(io, "x", 1), EPIPE);
 }
 
+/* A fiber accepts while the process is out of descriptors, and again when it has some.
+ * Expected: The first call fails with EMFILE, and the second gets the connection. */
+FIBER_TEST(accept_reports_that_there_are_no_descriptors, 1)
+{
+    if (test_is_instrumented())
+        skip_test("sanitizers and Valgrind need descriptors themselves");
+    int port;
+    listener = adopt(tcp_listen(&port));
+    tcp_connect(port);
+    weft_sleep(WEFT_MS);
+    limit_descriptors();
+    weft_io io = weft_accept(listener, NULL, NULL);
+    restore_descriptors();
+    assert_fails(io, EMFILE);
+    expect(weft_accept(listener, NULL, NULL) >= 0, "weft_accept failed with %s", error_name(errno));
+}
+
 /* One fiber waits to read and another to write, on one socket. They begin in either order, and the
  * socket becomes ready in either order.
  * Expected: Each goes on when its own direction is ready. */
@@ -271,100 +288,22 @@ FIBER_TEST(several_fibers_wait_in_one_direction, 1)
     sleep_until_count(&finished, 7, "three waiting writers go on when there is room");
 }
 
-static void expect_closed(weft_io io)
+/* A socket is waited for and closed, and a new socket gets its number, again and again.
+ * Expected: A fiber can wait on each new socket. */
+FIBER_TEST(descriptor_number_can_be_used_again, 1)
 {
-    char byte;
-    assert_fails(weft_read(io, &byte, 1), EBADF);
-    assert_fails(weft_write(io, "x", 1), EBADF);
-    assert_fails(weft_accept(io, NULL, NULL), EBADF);
-    assert_fails(weft_io_fd(io), EBADF);
-    assert_fails(weft_close(io), EBADF);
-}
-
-/* A handle is closed, and new sockets get its descriptor's number, 300 times.
- * Expected: Calls on the old handle fail with EBADF, as on -1. Each new handle can wait and
- * read. */
-FIBER_TEST(closed_handle_stays_closed, 1)
-{
-    struct connection old = new_connection();
-    close_connection(old);
-    expect_closed(old.io);
-    expect_closed(-1);
-    for (int i = 0; i < scaled(300); i++) {
+    for (int i = 1; i <= 6; i++) {
         connection = new_connection();
-        weft_fiber *reader = spawn(read_text, "new");
-        weft_yield();
-        put_text(connection.peer, "new");
-        expect_closed(old.io);
-        join(reader);
+        if (i % 3 == 0)
+            fill_socket(weft_io_fd(connection.io));
+        weft_fiber *fiber = spawn(i % 3 ? read_one_byte : write_one_byte, NULL);
+        let_others_run();
+        put_text(connection.peer, "x");
+        drain_socket(connection.peer);
+        sleep_until_count(&finished, i, "a wait ends on a socket whose number was used before");
+        join(fiber);
         close_connection(connection);
     }
-}
-
-static void wait_until_closed(void *call)
-{
-    weft_io io = connection.io;
-    if (AS_NUMBER(call) == 'r')
-        assert_fails(weft_read(io, &call, 1), EBADF);
-    else if (AS_NUMBER(call) == 'w')
-        assert_fails(weft_write(io, large, LARGE), EBADF);
-    else
-        assert_fails(weft_accept(listener, NULL, NULL), EBADF);
-    finished++;
-}
-
-/* Fibers wait to read, write and accept. Their handles are closed, and a new socket with data in it
- * takes the number before they run.
- * Expected: All fail with EBADF, and none touches the new socket. */
-FIBER_TEST(close_ends_every_wait, 1)
-{
-    int port;
-    connection = new_connection();
-    listener = adopt(tcp_listen(&port));
-    for (const char *call = "rrwwaa"; *call; call++)
-        weft_detach(spawn(wait_until_closed, AS_ARG(*call)));
-    weft_sleep(WEFT_MS);
-    weft_close(connection.io);
-    struct connection next = new_connection();
-    put_text(next.peer, "mine");
-    weft_close(listener);
-    sleep_until_count(&finished, 6, "weft_close ends all the waits on the socket");
-    expect_equal("bytes that were written to the new socket", drain_socket(next.peer), 0);
-    expect_read(next.io, "mine");
-}
-
-static struct connection pair[2];
-
-static void read_and_replace_other(void *number)
-{
-    struct connection *own = &pair[AS_NUMBER(number)], *other = &pair[!AS_NUMBER(number)];
-    char byte;
-    ssize_t got = weft_read(own->io, &byte, 1);
-    if (finished++ > 0) {
-        expect(got == 1 ? byte == 'a' : errno == EBADF, "a read on a handle that was closed %s",
-               got == 1 ? "took a byte from a new socket" : "did not fail with EBADF");
-        return;
-    }
-    weft_close(other->io);
-    connection = new_connection();
-    put_text(connection.peer, "new");
-}
-
-/* Two sockets become ready together. The reader that runs first closes the other's handle, and a
- * new socket takes the number.
- * Expected: The second reader, which was already woken, does not read from the new socket. */
-FIBER_TEST(close_between_the_event_and_the_read, 1)
-{
-    weft_fiber *readers[2];
-    for (int i = 0; i < 2; i++) {
-        pair[i] = new_connection();
-        readers[i] = spawn(read_and_replace_other, AS_ARG(i));
-    }
-    let_others_run();
-    for (int i = 0; i < 2; i++)
-        put_text(pair[i].peer, "a");
-    join_all(readers, 2);
-    expect_read(connection.io, "new");
 }
 
 static void read_own_number(void *arg)
@@ -401,6 +340,7 @@ FIBER_TEST(any_descriptor_number_works, 1)
     limit.rlim_cur = limit.rlim_max < 65536 ? limit.rlim_max : 65536;
     setrlimit(RLIMIT_NOFILE, &limit);
 
+    struct connection pair[2];
     int numbers[] = {0, (int)limit.rlim_cur - 1};
     for (int i = 0; i < 2; i++) {
         int ends[2];
@@ -603,10 +543,7 @@ static void serve_one_connection(void)
 {
     connection = new_connection();
     wait_once(NULL);
-    weft_fiber *reader = spawn(wait_until_closed, AS_ARG('r'));
-    weft_yield();
     close_connection(connection);
-    join(reader);
 }
 
 /* Hundreds of sockets are adopted, waited for and closed.

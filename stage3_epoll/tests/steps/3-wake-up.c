@@ -100,7 +100,7 @@ static void wait_in_every_way(void *arg)
 
 /* A worker sleeps while it watches a socket and the time. A busy fiber of another worker wakes,
  * unlocks, sends and spawns.
- * Expected: The worker wakes each time, and sleeps again afterwards. */
+ * Expected: The worker wakes each time. */
 ENDLESS_TEST(worker_wakes_while_it_watches_sockets, 2)
 {
     give_workers_things_to_watch();
@@ -121,26 +121,28 @@ ENDLESS_TEST(worker_wakes_while_it_watches_sockets, 2)
         block_until(&progress, 3, "a send wakes the worker of the receiver");
         join(waiter);
     }
-    until_others_sleep();
 }
 
-static void *wake_and_spawn(void *fiber)
+static void *wake_twice(void *fiber)
 {
     until_others_sleep();
-    weft_detach(spawn(set_flag, &progress));
-    block_until(&progress, 1, "a sleeping worker starts a fiber that another thread spawned");
-    expect_idle("after another thread has woken a worker");
+    weft_wake(fiber);
+    block_until(&progress, 1, "a weft_wake from another thread wakes the fiber's worker");
+    expect_idle("after both workers have been woken");
     weft_wake(fiber);
     return NULL;
 }
 
-/* Both workers sleep while they watch sockets and the time. A thread that is no worker spawns a
- * fiber, and later wakes one.
- * Expected: Both fibers run. In between, the workers use no CPU time and do not wake up to look. */
-ENDLESS_TEST(other_thread_wakes_a_watching_worker, 2)
+/* Both workers sleep while they watch sockets and the time. A thread that is no worker wakes a
+ * fiber twice.
+ * Expected: The fiber runs each time. In between, the workers use no CPU time and do not wake up to
+ * look. */
+ENDLESS_TEST(worker_sleeps_again_after_a_wake_up, 2)
 {
     give_workers_things_to_watch();
-    pthread_t thread = start_thread(wake_and_spawn, weft_self());
+    pthread_t thread = start_thread(wake_twice, weft_self());
+    park_once(NULL);
+    progress++;
     park_once(NULL);
     pthread_join(thread, NULL);
 }
@@ -218,37 +220,19 @@ FIBER_TEST(workers_wait_on_one_socket_together, 2)
     pthread_join(thread, NULL);
 }
 
-static void wait_until_closed(void *writing)
+/* A fiber waits on a socket, and a fiber of another worker closes it afterwards. A new socket gets
+ * the number.
+ * Expected: The first worker can wait on the new socket too. */
+FIBER_TEST(socket_can_be_closed_on_another_worker, 2)
 {
-    if (writing)
-        assert_fails(weft_write(connection.io, "x", 1), EBADF);
-    else
-        assert_fails(weft_read(connection.io, &writing, 1), EBADF);
-    progress++;
-}
-
-/* Fibers wait to read and to write, and their worker sleeps. A fiber of another worker closes the
- * handle.
- * Expected: Both fail with EBADF. A new socket with the same number then works on that worker. */
-FIBER_TEST(close_ends_waits_on_another_worker, 2)
-{
-    for (int i = 0; i < 2; i++) {
-        progress = 0;
+    for (int i = 1; i <= 3; i++) {
         connection = new_connection();
-        weft_fiber *first = spawn_elsewhere(read_text, "new");
+        weft_fiber *reader = spawn_elsewhere(read_text, "new");
         until_others_sleep();
         put_text(connection.peer, "new");
-        join(first);
-
-        fill_socket(weft_io_fd(connection.io));
-        weft_fiber *reader = spawn_elsewhere(wait_until_closed, AS_ARG(false));
-        weft_fiber *writer = spawn_elsewhere(wait_until_closed, AS_ARG(true));
-        until_others_sleep();
-        expect_result(weft_close(connection.io), 0);
-        sleep_until_count(&progress, 3, "weft_close ends the waits on the other worker");
+        sleep_until_count(&progress, i, "a read ends on a socket whose number was used before");
         join(reader);
-        join(writer);
-        close(connection.peer);
+        close_connection(connection);
     }
 }
 

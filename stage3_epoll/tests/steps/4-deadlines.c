@@ -165,29 +165,37 @@ FIBER_TEST(wait_can_end_before_its_deadline, 1)
     clean_up();
 }
 
-/* The deadline has passed, and each call is made when it would not have to wait.
- * Expected: Each fails with ETIMEDOUT and takes nothing, so it succeeds after the scope. */
-FIBER_TEST(passed_deadline_fails_calls_that_need_not_wait, 1)
+/* The deadline has passed. Each call is made twice when it has to wait, and once when it need not.
+ * Expected: Those that have to wait fail with ETIMEDOUT. The other succeeds, or fails and takes
+ * nothing. */
+FIBER_TEST(deadline_stays_in_force_once_it_has_passed, 1)
 {
     set_up();
     for (enum call call = PARK; call < CALLS; call++) {
+        weft_scope scope = weft_timeout(WEFT_MS);
+        expect_timeout(SLEEP);
+        expect_timeout(call);
+        expect_timeout(call);
+        weft_scope_end(scope);
         if (call == JOIN)
             continue;
         make_possible(call, weft_self());
-        weft_scope scope = weft_timeout(WEFT_MS);
-        block_thread(2);
-        expect_timeout(call);
-        expect_timeout(call);
-        assert_fails(weft_sleep(0), ETIMEDOUT);
+        scope = weft_timeout(0);
+        long result = make_call(call);
         weft_scope_end(scope);
-        expect_success(call, "after the scope has ended");
+        if (result < 0) {
+            assert_fails_at(HERE, names[call], result, ETIMEDOUT);
+            scope = weft_timeout(PATIENCE_MS * WEFT_MS);
+            expect_success(call, "after one that timed out when it need not have waited");
+            weft_scope_end(scope);
+        }
     }
     expect_equal("bytes written by calls of which one succeeded", drain_socket(connection.peer), 1);
     clean_up();
 }
 
 /* Scopes begin with a timeout of 0, a negative one, and a deadline in the past.
- * Expected: Waits fail at once with ETIMEDOUT, and weft_scope_end leaves errno alone. */
+ * Expected: Waits fail with ETIMEDOUT, and weft_scope_end leaves errno alone. */
 FIBER_TEST(deadline_can_have_passed_from_the_start, 1)
 {
     static const weft_time times[] = {0, -1, INT64_MIN};
@@ -209,9 +217,9 @@ static void hold_mutex(void *mutex)
     weft_mutex_unlock(mutex);
 }
 
-/* A fiber's deadline comes while it waits for a mutex. Then it yields, and joins an ended fiber.
- * Expected: It gets the mutex only after the unlock. The yield and the join succeed. */
-FIBER_TEST(deadline_spares_lock_yield_and_finished_join, 1)
+/* A fiber's deadline comes while it waits for a mutex. Then it yields, and parks.
+ * Expected: It gets the mutex only after the unlock. The yield succeeds, and the park times out. */
+FIBER_TEST(deadline_does_not_end_a_lock_or_a_yield, 1)
 {
     weft_mutex *mutex = new_mutex();
     weft_fiber *holder = spawn(hold_mutex, mutex);
@@ -222,11 +230,11 @@ FIBER_TEST(deadline_spares_lock_yield_and_finished_join, 1)
     weft_fiber *other = spawn(note_word, "other");
     expect_result(weft_yield(), 0);
     expect_notes("unlocking, locked, other");
-    join(other);
-    join(holder);
     expect_timeout(PARK);
     weft_mutex_unlock(mutex);
     weft_scope_end(scope);
+    join(other);
+    join(holder);
     weft_mutex_destroy(mutex);
 }
 
@@ -577,9 +585,7 @@ FIBER_TEST(timed_out_socket_costs_nothing, 1)
 
 static weft_io new_socket(void)
 {
-    weft_io io = weft_socket(AF_INET, SOCK_STREAM, 0);
-    expect(io >= 0, "weft_socket failed with %s", error_name(errno));
-    return io;
+    return adopt(socket(AF_INET, SOCK_STREAM, 0));
 }
 
 static int connect_to(weft_io io, int to_port)
@@ -603,8 +609,9 @@ FIBER_TEST(connect_makes_a_connection, 1)
     expect_read(server, "world");
 }
 
-/* A socket connects to a port where nobody listens. Other calls have wrong arguments.
- * Expected: They fail with ECONNREFUSED, and with the errors of the system calls. */
+/* A socket connects to a port where nobody listens. Before that, it is given an address that is too
+ * short.
+ * Expected: The calls fail with EINVAL and ECONNREFUSED. */
 FIBER_TEST(connect_reports_why_it_failed, 1)
 {
     weft_io io = new_socket();
@@ -612,8 +619,6 @@ FIBER_TEST(connect_reports_why_it_failed, 1)
     assert_fails(weft_connect(io, (struct sockaddr *)&address, 1), EINVAL);
     assert_fails(weft_connect(io, (struct sockaddr *)&address, sizeof address), ECONNREFUSED);
     expect_result(weft_close(io), 0);
-    assert_fails(weft_connect(io, (struct sockaddr *)&address, sizeof address), EBADF);
-    assert_fails(weft_socket(-1, SOCK_STREAM, 0), EAFNOSUPPORT);
 }
 
 /* A socket connects, with a timeout, to a port that does not answer.

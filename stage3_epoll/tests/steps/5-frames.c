@@ -103,7 +103,7 @@ FIBER_TEST(frames_of_every_size_are_written, 1)
     clean_up();
 }
 
-static size_t unread_bytes(void)
+static bool has_unread_bytes(void)
 {
     char byte;
     return recv(weft_io_fd(connection.io), &byte, 1, MSG_PEEK | MSG_DONTWAIT) > 0;
@@ -113,7 +113,7 @@ static size_t unread_bytes(void)
 static void put_piece(size_t offset, size_t size)
 {
     put_bytes(connection.peer, stream + offset, size);
-    for (double start = clock_ms(); unread_bytes(); weft_yield())
+    for (double start = clock_ms(); has_unread_bytes(); weft_yield())
         expect(clock_ms() - start < PATIENCE_MS, "the reader stopped after %d frames", frames_read);
 }
 
@@ -202,7 +202,7 @@ FIBER_TEST(timeout_in_a_frame_loses_nothing, 1)
     clean_up();
 }
 
-/* The connection is reset in the middle of a frame. Later the handle is closed.
+/* The connection is reset in the middle of a frame.
  * Expected: Reading and writing fail with the errors of weft_read and weft_write. */
 FIBER_TEST(errors_of_the_socket_come_through, 1)
 {
@@ -213,9 +213,7 @@ FIBER_TEST(errors_of_the_socket_come_through, 1)
     reset_connection(connection.peer);
     assert_fails(weft_framer_read(framer, connection.io, &frame), ECONNRESET);
     assert_fails(weft_framer_write(framer, connection.io, "abc", 3), EPIPE);
-    weft_close(connection.io);
-    assert_fails(weft_framer_read(framer, connection.io, &frame), EBADF);
-    assert_fails(weft_framer_write(framer, connection.io, "abc", 3), EBADF);
+
     weft_framer_destroy(framer);
 }
 

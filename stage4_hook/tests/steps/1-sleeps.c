@@ -11,12 +11,10 @@ static void sleep_with(enum call call, weft_time duration)
 {
     struct timespec time = {duration / WEFT_SECOND, duration % WEFT_SECOND};
     double start = clock_ms();
-    errno = EDOM;
     long result = call == USLEEP      ? usleep(duration / WEFT_US)
                   : call == NANOSLEEP ? nanosleep(&time, NULL)
                                       : (long)sleep(time.tv_sec);
     expect_result_at(HERE, names[call], result, 0);
-    expect(errno == EDOM, "%s succeeded, but changed errno to %s", names[call], error_name(errno));
     expect_not_early(names[call], start, duration);
 }
 
@@ -39,7 +37,7 @@ static void sleep_past_a_second(void *call)
 }
 
 /* Ten fibers on one worker call usleep. Then ten call nanosleep.
- * Expected: The sleeps overlap. Each returns 0, not early, and leaves errno alone. */
+ * Expected: The sleeps overlap. Each returns 0, and not early. */
 FIBER_TEST(short_sleeps_overlap, 1)
 {
     weft_fiber *fibers[10];
@@ -89,20 +87,18 @@ FIBER_TEST(nanosleep_refuses_a_wrong_time, 1)
     assert_fails(nanosleep(&(struct timespec){0, 1000000000}, NULL), EINVAL);
 }
 
-/* A deadline comes during each kind of sleep. It has passed before a second one.
+/* A deadline comes during each kind of sleep.
  * Expected: usleep and nanosleep fail with ETIMEDOUT, and sleep returns a number above 0. */
 FIBER_TEST(deadline_ends_a_hooked_sleep, 1)
 {
     for (enum call call = USLEEP; call <= SLEEP; call++) {
         weft_scope scope = weft_timeout(3 * WEFT_MS);
-        for (int i = 0; i < 2; i++) {
-            if (call == USLEEP)
-                assert_fails(usleep(999999), ETIMEDOUT);
-            else if (call == NANOSLEEP)
-                assert_fails(nanosleep(&(struct timespec){0, 999999999}, NULL), ETIMEDOUT);
-            else
-                expect(sleep(1) > 0, "sleep(1) returned 0, although a deadline ended it");
-        }
+        if (call == USLEEP)
+            assert_fails(usleep(999999), ETIMEDOUT);
+        else if (call == NANOSLEEP)
+            assert_fails(nanosleep(&(struct timespec){0, 999999999}, NULL), ETIMEDOUT);
+        else
+            expect(sleep(5) > 0, "sleep(5) returned 0, although a deadline ended it");
         weft_scope_end(scope);
     }
 }

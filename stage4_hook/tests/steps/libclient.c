@@ -1,7 +1,6 @@
 /* A client library as people write them: blocking calls, no Weft, and _FORTIFY_SOURCE. */
 #include "client.h"
 
-#include <errno.h>
 #include <netinet/in.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -9,22 +8,13 @@
 
 /* Not every compiler turns every call into its checked form, so name them here. */
 ssize_t __read_chk(int fd, void *buffer, size_t size, size_t buffer_size);
-ssize_t __recv_chk(int fd, void *buffer, size_t size, size_t buffer_size, int flags);
+
 int __poll_chk(struct pollfd *entries, nfds_t count, int timeout, size_t entries_size);
 
 static ssize_t checked_read(int fd, char *out, size_t size)
 {
     char buffer[16];
     ssize_t got = __read_chk(fd, buffer, size, sizeof buffer);
-    if (got > 0)
-        memcpy(out, buffer, got);
-    return got;
-}
-
-static ssize_t checked_recv(int fd, char *out, size_t size, int flags)
-{
-    char buffer[16];
-    ssize_t got = __recv_chk(fd, buffer, size, sizeof buffer, flags);
     if (got > 0)
         memcpy(out, buffer, got);
     return got;
@@ -38,20 +28,14 @@ static int checked_poll(int fd, nfds_t count, int timeout)
 
 static ssize_t receive_some(int fd, enum client_style style, char *out, size_t size)
 {
-    if (style == CLIENT_READ)
-        return checked_read(fd, out, size);
-    if (style == CLIENT_RECV)
-        return checked_recv(fd, out, size, MSG_WAITALL);
-    ssize_t got;
-    while ((got = recv(fd, out, size, MSG_DONTWAIT)) < 0 && errno == EAGAIN)
-        if (checked_poll(fd, 1, 60000) != 1)
-            return -1;
-    return got;
+    if (style == CLIENT_CHECKED_POLL && checked_poll(fd, 1, 60000) != 1)
+        return -1;
+    return style == CLIENT_CHECKED_READ ? checked_read(fd, out, size) : read(fd, out, size);
 }
 
 static int exchange(int fd, enum client_style style, const char *name, char *value)
 {
-    if (send(fd, name, CLIENT_NAME_SIZE, MSG_NOSIGNAL) != CLIENT_NAME_SIZE)
+    if (write(fd, name, CLIENT_NAME_SIZE) != CLIENT_NAME_SIZE)
         return -1;
     for (ssize_t total = 0, got; total < CLIENT_VALUE_SIZE; total += got)
         if ((got = receive_some(fd, style, value + total, CLIENT_VALUE_SIZE - total)) <= 0)
@@ -74,4 +58,4 @@ static int ask(int port, enum client_style style, const char *name, char *value)
 }
 
 __attribute__((visibility("default")))
-const struct client client = {ask, checked_read, checked_recv, checked_poll};
+const struct client client = {ask, checked_read, checked_poll};

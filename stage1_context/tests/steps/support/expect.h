@@ -53,6 +53,10 @@ struct usage usage_now(void);
 void limit_memory(size_t extra);
 void restore_memory(void);
 
+/* Lets the process open no more descriptors, and lifts that limit again. */
+void limit_descriptors(void);
+void restore_descriptors(void);
+
 /* Fills memory with bytes that depend on the seed and the position, and checks them later. The
  * check returns the offset of the first wrong byte, or -1. */
 void fill_pattern(void *memory, size_t size, unsigned seed);

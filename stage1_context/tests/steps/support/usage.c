@@ -96,3 +96,19 @@ void restore_memory(void)
     }
     errno = error;
 }
+
+static struct rlimit usual_descriptors;
+
+/* A new descriptor gets the lowest free number, which must be below the limit. */
+void limit_descriptors(void)
+{
+    int lowest_free = dup(STDERR_FILENO);
+    close(lowest_free);
+    getrlimit(RLIMIT_NOFILE, &usual_descriptors);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){lowest_free, usual_descriptors.rlim_max});
+}
+
+void restore_descriptors(void)
+{
+    setrlimit(RLIMIT_NOFILE, &usual_descriptors);
+}

@@ -1,13 +1,13 @@
 /* Hooks: the runtime defines some of libc's functions itself, so that code which has never heard of
  * fibers makes only its own fiber wait. This header declares nothing, because libc's headers do.
  *
- * The kernel is the specification. On a fiber, a hooked call gives the result and the errno that it
- * would give on a thread; one that succeeds leaves errno alone. Outside a fiber it is libc's own
- * call, also before main starts. A deadline makes a hooked call that waits fail with ETIMEDOUT.
- * All that the earlier stages promised still holds.
+ * The kernel is the specification. On a fiber, a hooked call gives the result that it would give on
+ * a thread, and if it fails, the same errno. Outside a fiber it is libc's own call, also before
+ * main starts. A deadline makes a hooked call that waits fail with ETIMEDOUT. All that the earlier
+ * stages promised still holds.
  *
- * Not asked for: being interrupted by signals, SO_RCVTIMEO and SO_SNDTIMEO, and closing a
- * descriptor while a fiber waits on it.
+ * Not asked for: being interrupted by signals, SO_RCVTIMEO and SO_SNDTIMEO, closing a descriptor
+ * while a fiber waits on it, and a second sleep under a deadline that has ended one.
  */
 #pragma once
 
@@ -15,7 +15,7 @@
  *
  * The sleeps of many fibers overlap, and none ends early, however long or short it is. nanosleep
  * refuses a negative time, and nanoseconds outside 0 to 999,999,999, with EINVAL. When a deadline
- * ends it, `sleep` returns a number above 0.
+ * ends it, `sleep` returns a number above 0 if a second or more was left.
  */
 
 /* ---- Step 4.2: read, write, accept, connect and poll ----
