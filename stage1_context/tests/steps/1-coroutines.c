@@ -246,3 +246,11 @@ TEST(create_reports_that_there_is_no_memory_at_all)
     weft_coro_destroy(coro);
     destroy_done();
 }
+
+/* examples/countdown.c is run.
+ * Expected: Its two coroutines count down in turns. */
+TEST(example_countdown_works)
+{
+    expect_text("the output", run_example("stage1/countdown"),
+                "red 3\nblue 3\nred 2\nblue 2\nred 1\nblue 1\n");
+}

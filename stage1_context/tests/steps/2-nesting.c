@@ -266,3 +266,12 @@ TEST(yield_outside_a_coroutine_stops_the_program)
     expect_stop("main yields before any coroutine exists", weft_coro_yield);
     expect_stop("main yields after a coroutine has yielded", yield_after_a_coroutine_ran);
 }
+
+/* examples/nested.c is run.
+ * Expected: Each yield goes back to whoever resumed. */
+TEST(example_nested_works)
+{
+    expect_text("the output", run_example("stage1/nested"),
+                "outer: starts\ninner: first turn\nouter: yields\n"
+                "main: in between\ninner: second turn\nouter: ends\n");
+}

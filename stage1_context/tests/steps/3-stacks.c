@@ -238,3 +238,13 @@ TEST(destroy_unmaps_the_whole_stack)
         expect_no_leak(what, make_a_batch, 200);
     }
 }
+
+/* examples/bug_deep.c is run.
+ * Expected: It dies of SIGSEGV. */
+TEST(example_bug_deep_works)
+{
+    if (test_is_instrumented())
+        skip_test("sanitizers and Valgrind report the overflow themselves");
+    expect_equal("the exit status", run_command("exec \"$TEST_BUILD\"/stage1/bug_deep").status,
+                 128 + SIGSEGV);
+}

@@ -238,3 +238,10 @@ TEST(new_coroutine_has_an_aligned_stack)
         weft_coro_destroy(coro);
     }
 }
+
+/* examples/switch_cost.c is run.
+ * Expected: It prints what a switch costs. The figure is not graded. */
+TEST(example_switch_cost_works)
+{
+    assert_contains(run_example("stage1/switch_cost"), " ns for each switch");
+}

@@ -343,3 +343,11 @@ TEST(run_reports_that_there_is_no_memory)
     assert_fails(result, ENOMEM);
     run_once();
 }
+
+/* examples/take_turns.c is run.
+ * Expected: Its three fibers take turns. */
+TEST(example_take_turns_works)
+{
+    expect_text("the output", run_example("stage2/take_turns"),
+                "spawned a1 b1 c1 a2 b2 c2 joined\n");
+}

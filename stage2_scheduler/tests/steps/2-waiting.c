@@ -643,3 +643,11 @@ FIBER_TEST(create_reports_that_there_is_no_memory, 1)
     expect(channel || errno == ENOMEM, "weft_channel_create set %s", error_name(errno));
     expect_no_leak("a weft_channel_create that fails", create_huge_channel, 200);
 }
+
+/* examples/sieve.c is run.
+ * Expected: It prints the primes below 100. */
+TEST(example_sieve_works)
+{
+    expect_text("the output", run_example("stage2/sieve"),
+                "2 3 5 7 11 13 17 19 23 29 31 37 41 43 47 53 59 61 67 71 73 79 83 89 97 \n");
+}

@@ -426,3 +426,10 @@ TEST(run_reports_that_it_cannot_start_its_threads)
     run_with_three_workers();
     expect(!started, "the first fiber of the run that failed ran in the next run");
 }
+
+/* examples/spread_out.c is run.
+ * Expected: All eight of its fibers run. */
+TEST(example_spread_out_works)
+{
+    assert_contains(run_example("stage2/spread_out"), "fiber 7 ran on worker ");
+}

@@ -343,3 +343,10 @@ TEST(sleeps_leave_nothing_behind)
     run_on_fibers(1, sleep_often);
     expect_no_leak("a weft_run with one sleep", run_and_sleep, 40);
 }
+
+/* examples/sleep_sort.c is run.
+ * Expected: It prints its numbers in order. */
+TEST(example_sleep_sort_works)
+{
+    expect_text("the output", run_example("stage3/sleep_sort"), "10 20 30 50 70 90 \n");
+}

@@ -598,3 +598,17 @@ FIBER_TEST(echo_server_serves_many_clients, 1)
         weft_detach(spawn(echo_client, AS_ARG(port)));
     }
 }
+
+/* examples/echo.c gets a line from each of two clients.
+ * Expected: Each gets its own line back. */
+TEST(example_echo_works)
+{
+    struct server echo = server_start("\"$TEST_BUILD\"/stage3/echo 0");
+    int clients[] = {tcp_connect(echo.port), tcp_connect(echo.port)};
+    for (int i = 1; i >= 0; i--) {
+        char line[5] = "";
+        put_text(clients[i], i ? "two\n" : "one\n");
+        recv(clients[i], line, 4, MSG_WAITALL);
+        expect_text("the echo", line, i ? "two\n" : "one\n");
+    }
+}

@@ -638,3 +638,20 @@ FIBER_TEST(deadline_ends_a_connect, 1)
         expect_result(weft_close(io), 0);
     }
 }
+
+static void *answer_once(void *fd)
+{
+    put_text(accept(AS_NUMBER(fd), NULL, NULL), "world\n");
+    return NULL;
+}
+
+/* examples/ask.c asks a server that answers.
+ * Expected: It prints the answer. */
+TEST(example_ask_works)
+{
+    char command[40];
+    pthread_t server = start_thread(answer_once, AS_ARG(tcp_listen(&port)));
+    snprintf(command, sizeof command, "stage3/ask %d", port);
+    expect_text("the output", run_example(command), "the answer: world\n");
+    pthread_join(server, NULL);
+}

@@ -312,3 +312,11 @@ FIBER_TEST(framers_leave_nothing_behind, 1)
     weft_framer_destroy(NULL);
     expect_no_leak("making, using and destroying a framer", use_a_framer, 100);
 }
+
+/* examples/dribble.c is run.
+ * Expected: It prints its three frames. */
+TEST(example_dribble_works)
+{
+    expect_text("the output", run_example("stage3/dribble"),
+                "3 bytes: \"one\"\n0 bytes: \"\"\n9 bytes: \"and three\"\n");
+}

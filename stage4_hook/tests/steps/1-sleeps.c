@@ -187,3 +187,10 @@ TEST(sleeps_work_before_main)
 {
     expect_before_main("sleep_before_main");
 }
+
+/* examples/naps.c is run.
+ * Expected: All of its hundred fibers sleep at once. */
+TEST(example_naps_works)
+{
+    assert_contains(run_example("stage4/naps"), "100 asleep at once");
+}

@@ -799,3 +799,11 @@ FIBER_TEST(hooks_work_with_several_workers, 2)
     read_one_byte(NULL);
     join(other);
 }
+
+/* examples/through_a_pipe.c is run.
+ * Expected: The whole MiB goes through. */
+TEST(example_through_a_pipe_works)
+{
+    expect_text("the output", run_example("stage4/through_a_pipe"),
+                "one write took 1048576 bytes\nread 1048576 bytes\n");
+}

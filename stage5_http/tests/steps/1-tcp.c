@@ -74,7 +74,7 @@ TEST(server_calls_the_handler_for_a_connection)
     for (int i = 0; i < 4; i++) {
         int fd = dial(ports[i % 2]);
         expect_to_hear("the greeting", fd, greetings[i % 2]);
-        say(fd, "hello\n");
+        send_text(fd, "hello\n");
         expect_to_hear("the echo", fd, "hello\n");
         finish_talk(fd);
     }
@@ -87,9 +87,9 @@ TEST(connections_are_served_at_the_same_time)
     static const char *const lines[] = {"aaaa\n", "bbbb\n", "cccc\n"};
     int port = serve_tcp(echo_lines, NULL), fds[3];
     for (int i = 0; i < 3; i++)
-        say_piece(fds[i] = dial(port), lines[i], 2);
+        send_piece(fds[i] = dial(port), lines[i], 2);
     for (int i = 2; i >= 0; i--) {
-        say(fds[i], lines[i] + 2);
+        send_text(fds[i], lines[i] + 2);
         expect_to_hear("the echo", fds[i], lines[i]);
     }
 }
@@ -111,8 +111,8 @@ TEST(lines_can_be_split_anywhere)
     int port = serve_tcp(follow_script, NULL);
     for (size_t cut = 0; cut < strlen(text); cut++) {
         int fd = dial(port);
-        say_piece(fd, text, cut);
-        say(fd, text + cut);
+        send_piece(fd, text, cut);
+        send_text(fd, text + cut);
         shutdown(fd, SHUT_WR);
         expect_to_hear("the handler's last words", fd, "done");
         close(fd);
@@ -140,7 +140,7 @@ static void mix_reads(weft_stream *stream)
 TEST(lines_and_bytes_can_be_mixed)
 {
     int fd = dial_script(mix_reads);
-    say(fd, "line\nabcdef\nz");
+    send_text(fd, "line\nabcdef\nz");
     expect_to_hear("after the handler has read everything", fd, "waiting");
     finish_talk(fd);
 }
@@ -163,9 +163,9 @@ static void read_long_lines(weft_stream *stream)
 TEST(long_line_is_refused_and_kept)
 {
     int fd = dial_script(read_long_lines);
-    say(fd, "1234\n12345\n123456");
+    send_text(fd, "1234\n12345\n123456");
     expect_to_hear("when 6 bytes without a line end have come, with room for 6", fd, "refused");
-    say(fd, "789\n12345");
+    send_text(fd, "789\n12345");
     finish_talk(fd);
 }
 
@@ -185,7 +185,7 @@ TEST(long_stream_of_lines_is_read)
 
     int fd = dial(serve_tcp(echo_lines, NULL));
     for (size_t sent = 0, heard = 0; sent < SIZE; sent += PIECE) {
-        say_bytes(fd, large + sent, PIECE);
+        send_bytes(fd, large + sent, PIECE);
         size_t size = (char *)memrchr(large, '\n', sent + PIECE) + 1 - large - heard;
         expect(hear(fd, back, size) == size && !memcmp(back, large + heard, size),
                "the echo is wrong or missing, somewhere after the first %zu bytes", heard);
@@ -237,7 +237,7 @@ TEST(everything_that_is_sent_is_read)
     static char sent[1 << 20];
     fill_pattern(sent, sizeof sent, 3);
     int fd = dial_script(read_everything);
-    say_bytes(fd, sent, sizeof sent);
+    send_bytes(fd, sent, sizeof sent);
     finish_talk(fd);
 }
 
@@ -260,9 +260,9 @@ static void time_out_in_a_line(weft_stream *stream)
 TEST(timeout_in_a_line_loses_nothing)
 {
     int fd = dial_script(time_out_in_a_line);
-    say(fd, "first\nsec");
+    send_text(fd, "first\nsec");
     expect_to_hear("after the deadline", fd, "timed out");
-    say(fd, "ond\n");
+    send_text(fd, "ond\n");
     expect_end("after the handler has returned", fd);
 }
 
@@ -284,7 +284,7 @@ TEST(client_that_vanishes_harms_nobody)
     for (int i = 1; i <= 3; i++) {
         int fd = dial(port);
         expect_to_hear("the greeting", fd, "ready");
-        say_piece(fd, "half", 4);
+        send_piece(fd, "half", 4);
         reset_connection(fd);
         block_until(&progress, i, "the handler's calls fail after a reset");
     }
@@ -307,11 +307,11 @@ TEST(lingering_close_loses_no_answer)
     long before = usage_now().descriptors;
     int fd = dial(port);
     double start = clock_ms();
-    say(fd, "hello\nand more");
+    send_text(fd, "hello\nand more");
     expect_to_hear("the answer", fd, "goodbye");
     expect_end("after the answer", fd);
     block_thread(20);
-    expect(say_bytes(fd, large, LARGE) || clock_ms() - start > 1000,
+    expect(send_bytes(fd, large, LARGE) || clock_ms() - start > 1000,
            "the server stopped reading within a second: the client's send failed with %s",
            error_name(errno));
     close(fd);
@@ -393,7 +393,7 @@ static int port_in_use;
 static void talk_once(void)
 {
     int fd = dial(port_in_use);
-    say(fd, "hello\n");
+    send_text(fd, "hello\n");
     expect_to_hear("the answer", fd, "goodbye");
     expect_end("after the answer", fd);
     close(fd);
@@ -478,4 +478,13 @@ TEST(server_can_start_again_on_the_same_port)
 
     on_a_fiber(listen_on_given_port);
     expect_to_hear("the greeting", dial(port_in_use), "welcome\n");
+}
+
+/* examples/number_lines.c gets two lines.
+ * Expected: They come back with their numbers. */
+TEST(example_number_lines_works)
+{
+    int fd = dial(server_start("\"$TEST_BUILD\"/stage5/number_lines").port);
+    send_text(fd, "one\ntwo\n");
+    expect_to_hear("the answer", fd, "1: one\n2: two\n");
 }

@@ -28,7 +28,7 @@ static struct answer ask(const char *request, int status)
 {
     const char *what = printable(request, strlen(request));
     int fd = dial(port);
-    say(fd, request);
+    send_text(fd, request);
     struct answer answer = expect_answer_at(HERE, what, fd, status, strncmp(request, "HEAD ", 5));
     hang_up("after the answer", fd);
     return answer;
@@ -107,11 +107,11 @@ TEST(request_can_be_split_anywhere)
         int fd = dial(port);
         if (cut > 0) {
             snprintf(what, sizeof what, "a request that was cut after %zu bytes", cut);
-            say_piece(fd, request, cut);
-            say(fd, request + cut);
+            send_piece(fd, request, cut);
+            send_text(fd, request + cut);
         }
         for (size_t i = 0; cut == 0 && request[i]; i++)
-            say_piece(fd, request + i, 1);
+            send_piece(fd, request + i, 1);
         expect_text(what, expect_answer(what, fd, 200).content, "POST [v] body");
         close(fd);
     }
@@ -146,7 +146,7 @@ TEST(large_bodies_go_both_ways)
     for (int i = 0; i < COUNT(sizes); i++) {
         int fd = dial(port);
         dprintf(fd, POST "X-Test: kept\r\nContent-Length: %d\r\n\r\n", sizes[i]);
-        say_bytes(fd, body, sizes[i]);
+        send_bytes(fd, body, sizes[i]);
         struct answer answer = expect_answer("a request with a body", fd, 201);
         expect_equal("the size of the content", answer.size, sizes[i]);
         expect(!memcmp(answer.content, body, sizes[i]), "a body of %d bytes was changed", sizes[i]);
@@ -164,7 +164,7 @@ TEST(unfinished_request_is_not_served)
     for (size_t cut = 0; cut < strlen(request); cut++) {
         char ignored[4096];
         int fd = dial(port);
-        say_bytes(fd, request, cut);
+        send_bytes(fd, request, cut);
         shutdown(fd, SHUT_WR);
         hear(fd, ignored, sizeof ignored); /* an answer with an error status is allowed */
         expect(!requests_handled, "the handler was given the unfinished request \"%s\"",
@@ -190,7 +190,7 @@ static void expect_refused(const struct bytes *requests, int count, int status, 
         char what[500];
         snprintf(what, sizeof what, "\"%s\"", printable(requests[i].data, requests[i].size));
         int fd = dial(port);
-        say_bytes(fd, requests[i].data, requests[i].size);
+        send_bytes(fd, requests[i].data, requests[i].size);
         int seen = expect_answer(what, fd, 0).status;
         expect(seen == status || seen == other_status, "%s: expected the status %d, but got %d",
                what, status, seen);
@@ -310,8 +310,8 @@ TEST(refusal_reaches_a_client_that_is_still_sending)
     static char more[8000000];
     int fd = dial(serve_http(count_and_answer, NULL));
     double start = clock_ms();
-    say_piece(fd, POST "No colon\r\n\r\n", strlen(POST "No colon\r\n\r\n"));
-    expect(say_bytes(fd, more, sizeof more) || clock_ms() - start > 1000,
+    send_piece(fd, POST "No colon\r\n\r\n", strlen(POST "No colon\r\n\r\n"));
+    expect(send_bytes(fd, more, sizeof more) || clock_ms() - start > 1000,
            "the server stopped reading within a second: the client's send failed with %s",
            error_name(errno));
     expect_answer("a field line without a colon", fd, 400);
@@ -446,8 +446,8 @@ static void send_good_and_bad_requests(void)
     ask(POST "X-Test: a\r\nNo colon\r\n\r\n", 400);
     for (int in_body = 0; in_body < 2; in_body++) {
         int fd = dial(port);
-        say(fd, POST "X-Test: a\r\nContent-Length: 400\r\n");
-        say_piece(fd, "\r\nhalf", in_body ? 6 : 0);
+        send_text(fd, POST "X-Test: a\r\nContent-Length: 400\r\n");
+        send_piece(fd, "\r\nhalf", in_body ? 6 : 0);
         reset_connection(fd);
     }
     until_others_sleep();
@@ -468,6 +468,7 @@ static void make_wrong_calls(void)
     assert_fails(weft_http_route(router, "", describe_request, NULL), EINVAL);
     assert_fails(weft_http_route(router, "about", describe_request, NULL), EINVAL);
     expect_null(weft_http_server_create(NULL, NULL), EINVAL);
+    router = weft_http_router_create();
     expect_result(weft_http_route(router, "/*", describe_request, NULL), 0);
     weft_http_server *server = weft_http_server_create(router, NULL);
     assert_fails(weft_http_server_listen(server, "127.0.0.1", NULL), EINVAL);
@@ -479,4 +480,13 @@ static void make_wrong_calls(void)
 TEST(wrong_calls_fail)
 {
     on_a_fiber(make_wrong_calls);
+}
+
+/* examples/mirror.c gets a request with a body.
+ * Expected: It describes the request. */
+TEST(example_mirror_works)
+{
+    port = server_start("\"$TEST_BUILD\"/stage5/mirror").port;
+    expect_described(POST "User-Agent: test\r\nContent-Length: 2\r\n\r\nhi",
+                     "POST from test, with 2 bytes\n");
 }

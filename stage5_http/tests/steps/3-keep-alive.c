@@ -41,10 +41,10 @@ TEST(connection_serves_one_request_after_another)
 {
     int fd = dial(serve_http(describe_request, NULL));
     for (int i = 0; i < 2 * COUNT(exchanges); i++) {
-        say(fd, exchanges[i % COUNT(exchanges)][0]);
+        send_text(fd, exchanges[i % COUNT(exchanges)][0]);
         expect_described(fd, exchanges[i % COUNT(exchanges)][1]);
     }
-    say(fd, "GET / HTTP/1.1\r\n\r\n");
+    send_text(fd, "GET / HTTP/1.1\r\n\r\n");
     expect_last("a request without Host, after some that had one", fd, 400);
 }
 
@@ -60,14 +60,14 @@ TEST(pipelined_requests_are_answered_in_order)
     int fd = dial(serve_http(describe_request, NULL));
     for (size_t cut = 0; cut < size; cut += 3) {
         int answered = 0;
-        say_piece(fd, all, cut);
+        send_piece(fd, all, cut);
         for (; ends[answered] <= cut; answered++)
             expect_described(fd, exchanges[answered][1]);
-        say(fd, all + cut);
+        send_text(fd, all + cut);
         for (; answered < COUNT(exchanges); answered++)
             expect_described(fd, exchanges[answered][1]);
     }
-    say(fd, all);
+    send_text(fd, all);
     shutdown(fd, SHUT_WR);
     for (int i = 0; i < COUNT(exchanges); i++)
         expect_text("an answer after the client has ended its stream",
@@ -84,7 +84,7 @@ TEST(connection_can_serve_any_number_of_requests)
         size_t size = 0;
         for (int i = 0; i < count; i++)
             size += sprintf(large + size, GET "X-Test: %d\r\nPadding: %0*d\r\n\r\n", i, i + 20, 0);
-        say_bytes(fd, large, size);
+        send_bytes(fd, large, size);
         for (int i = 0; i < count; i++) {
             char description[32];
             snprintf(description, sizeof description, "GET [%d] ", i);
@@ -111,8 +111,8 @@ TEST(next_request_begins_where_the_last_one_ended)
     int fd = dial(serve_http(ignore_body, NULL));
     dprintf(fd, POST "Content-Length: %zu\r\n\r\n%s", strlen(disguised), disguised);
     dprintf(fd, POST "Content-Length: 50000\r\n\r\n%050000d", 0);
-    say(fd, "HEAD / HTTP/1.1\r\nHost: a\r\n\r\n" GET "X-Status: 204\r\n\r\n");
-    say(fd, GET "X-Status: 404\r\n\r\n" GET "\r\n");
+    send_text(fd, "HEAD / HTTP/1.1\r\nHost: a\r\n\r\n" GET "X-Status: 204\r\n\r\n");
+    send_text(fd, GET "X-Status: 404\r\n\r\n" GET "\r\n");
     expect_described(fd, "POST");
     expect_described(fd, "POST");
     expect_head("HEAD", fd, 200);
@@ -149,7 +149,7 @@ TEST(last_request_ends_the_connection)
         int fd = dial(port), size = sprintf(large, GET "\r\n%s", cases[i].request);
         for (int more = 0; more < 2000; more++) /* more than a server reads at once */
             size += sprintf(large + size, GET "\r\n");
-        say_piece(fd, large, size);
+        send_piece(fd, large, size);
         expect_described(fd, "GET [-] ");
         expect_last(what, fd, cases[i].status);
         expect_equal("requests that the handler got", requests_handled,
@@ -180,10 +180,10 @@ static void try_head(int port, int line_size, int fields, int field_bytes, int s
     for (int split = 0; split < 2; split++) {
         int fd = dial(port);
         size_t first = split ? (size_t)line_size + 1 : 0; /* between the CR and the LF */
-        say_piece(fd, large, first);
-        say_bytes(fd, large + first, size - first);
-        say_piece(fd, "\r", 1);
-        say(fd, "\n");
+        send_piece(fd, large, first);
+        send_bytes(fd, large + first, size - first);
+        send_piece(fd, "\r", 1);
+        send_text(fd, "\n");
         if (status == 200) {
             expect_text(what, expect_answer(what, fd, 200).content, "GET [end] ");
             close(fd);
@@ -220,10 +220,10 @@ TEST(endless_head_is_refused_early)
     dprintf(fd, GET "F: %034000d", 0);
     expect_last("an unfinished field line of 34,003 bytes", fd, 431);
     fd = dial(port);
-    say_bytes(fd, large, make_head(100, 50, 34000));
+    send_bytes(fd, large, make_head(100, 50, 34000));
     expect_last("an unfinished head with 34,000 bytes of fields", fd, 431);
     fd = dial(port);
-    say_bytes(fd, large, make_head(100, 150, 3000));
+    send_bytes(fd, large, make_head(100, 150, 3000));
     expect_last("an unfinished head with 150 fields", fd, 431);
 }
 
@@ -248,7 +248,7 @@ TEST(body_has_an_exact_limit)
                                           "100000000000000000000000"};
     int port = serve_http(tell_body_size, NULL), fd = dial(port);
     dprintf(fd, POST "Content-Length: %d\r\n\r\n", BODY_LIMIT);
-    say_bytes(fd, large, BODY_LIMIT);
+    send_bytes(fd, large, BODY_LIMIT);
     expect_described(fd, "16777216");
     for (int i = 0; i < COUNT(lengths); i++) {
         char what[100];
@@ -268,7 +268,7 @@ static int dial_and_be_served(int port, double *start)
         char text[12] = "";
         int fd = dial(port);
         *start = clock_ms();
-        say(fd, GET "\r\n");
+        send_text(fd, GET "\r\n");
         recv(fd, text, sizeof text, MSG_PEEK | MSG_WAITALL);
         if (!memcmp(text, "HTTP/1.1 200", sizeof text) || tries == 20) {
             expect_answer("a request under a short timeout", fd, 200);
@@ -303,17 +303,17 @@ TEST(slow_head_gets_408)
     int port = serve_http(describe_request, &(struct weft_http_options){.header_timeout = SHORT});
     double start = clock_ms();
     int fd = dial(port);
-    say(fd, "GET / HT");
+    send_text(fd, "GET / HT");
     expect_last("a head that stops halfway", fd, 408);
     expect_not_early("the header timeout", start, SHORT);
 
     fd = dial_and_be_served(port, &start);
     expect(!has_input(fd, 60), "the header timeout ran while the connection was idle");
     start = clock_ms();
-    say(fd, GET "X-Test: ");
+    send_text(fd, GET "X-Test: ");
     while (!has_input(fd, 5)) {
         expect(clock_ms() - start < PATIENCE_MS, "a head that comes byte by byte never times out");
-        say(fd, "x");
+        send_text(fd, "x");
     }
     expect_last("a head that comes byte by byte", fd, 408);
     expect_not_early("the header timeout", start, SHORT);
@@ -354,7 +354,7 @@ static int ask_for_large(int port)
 {
     int fd = dial(port);
     setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &(int){128 << 10}, sizeof(int));
-    say(fd, GET "Connection: close\r\n\r\n");
+    send_text(fd, GET "Connection: close\r\n\r\n");
     return fd;
 }
 
@@ -401,10 +401,10 @@ static int serve_with_timeouts(weft_http_handler *handler, int timeout_ms)
 static bool send_body_steadily(int timeout_ms)
 {
     int fd = dial(serve_with_timeouts(tell_body_size, timeout_ms));
-    say(fd, POST "Content-Length: 16384\r\n\r\n");
+    send_text(fd, POST "Content-Length: 16384\r\n\r\n");
     for (int i = 0; i < 8; i++) {
         block_thread(timeout_ms / 5.0);
-        say_bytes(fd, large, 2048);
+        send_bytes(fd, large, 2048);
     }
     return gets_200(fd);
 }
@@ -443,7 +443,7 @@ static bool wait_for_slow_handler(int timeout_ms)
 {
     handler_ms = timeout_ms * 5 / 4;
     int fd = dial(serve_with_timeouts(answer_late, timeout_ms));
-    say(fd, POST "Content-Length: 2\r\n\r\nhi");
+    send_text(fd, POST "Content-Length: 2\r\n\r\nhi");
     return gets_200(fd);
 }
 
@@ -459,7 +459,7 @@ static bool keep_connection_busy(int timeout_ms)
     int fd = dial(serve_with_timeouts(describe_request, timeout_ms));
     requests_handled = 0;
     for (int i = 0; i < 8; i++) {
-        say(fd, GET "\r\n");
+        send_text(fd, GET "\r\n");
         block_thread(timeout_ms / 5.0);
     }
     shutdown(fd, SHUT_WR);
@@ -487,7 +487,7 @@ TEST(timeouts_can_be_endless_or_left_out)
                                                                           .body_timeout = time,
                                                                           .send_timeout = time}));
         for (int i = 0; i < COUNT(pieces); i++) {
-            say(fd, pieces[i]);
+            send_text(fd, pieces[i]);
             block_thread(5);
         }
         expect_described(fd, "POST [-] hi");
@@ -498,15 +498,15 @@ static int kept_alive, port_in_use;
 
 static void ask_again(void)
 {
-    say(kept_alive, exchanges[0][0]);
+    send_text(kept_alive, exchanges[0][0]);
     expect_described(kept_alive, exchanges[0][1]);
 }
 
 static void run_into_limits(void)
 {
     int stalled = dial(port_in_use), too_large = dial(port_in_use);
-    say(stalled, POST "X-Test: a\r\nContent-Length: 1000\r\n\r\nhalf");
-    say(too_large, POST "X-Test: a\r\nContent-Length: 99999999\r\n\r\n");
+    send_text(stalled, POST "X-Test: a\r\nContent-Length: 1000\r\n\r\nhalf");
+    send_text(too_large, POST "X-Test: a\r\nContent-Length: 99999999\r\n\r\n");
     expect_last("a body that stops", stalled, 408);
     expect_last("a body that is too large", too_large, 413);
     until_others_sleep();

@@ -140,7 +140,7 @@ TEST(connection_outlasts_404_and_405)
     ask(fd, "GET /other", 404);
     ask(fd, "HEAD /other", 404);
     ask(fd, "HEAD /item", 405);
-    say(fd, "POST /item HTTP/1.1\r\nHost: a\r\nContent-Length: 5\r\n\r\nhello");
+    send_text(fd, "POST /item HTTP/1.1\r\nHost: a\r\nContent-Length: 5\r\n\r\nhello");
     expect_answer("POST /item with a body", fd, 405);
     ask(fd, "PUT /item", 200);
 }
@@ -160,7 +160,6 @@ TEST(router_takes_any_number_of_routes)
     assert_fails(weft_http_route(router, "GET", name_route, NULL), EINVAL);
     assert_fails(weft_http_route(router, "GET ", name_route, NULL), EINVAL);
     assert_fails(weft_http_route(router, "GET about/team", name_route, NULL), EINVAL);
-    expect_route(serve_routes(router, NULL), "GET /team", "404");
 }
 
 /* Answers "A,B" with the values of "a" and "b c". Both are looked up many times before either is
@@ -272,7 +271,8 @@ TEST(hello_answers_a_browser)
 {
     struct server hello = server_start("\"$TEST_BUILD\"/stage5/hello 127.0.0.1:0");
     int fd = dial(hello.port);
-    say(fd, "GET /?name=Ada+Lovelace HTTP/1.1\r\nHost: localhost:8080\r\nConnection: keep-alive\r\n"
+    send_text(
+        fd, "GET /?name=Ada+Lovelace HTTP/1.1\r\nHost: localhost:8080\r\nConnection: keep-alive\r\n"
             "User-Agent: Mozilla/5.0 (X11; Linux x86_64)\r\nAccept: text/html,*/*;q=0.8\r\n"
             "Accept-Encoding: gzip, deflate\r\nUpgrade-Insecure-Requests: 1\r\n\r\n");
     expect_text("the page", expect_answer("a browser", fd, 200).content, "Hello, Ada Lovelace!\n");

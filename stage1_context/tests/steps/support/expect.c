@@ -76,6 +76,14 @@ void expect_stop_at(const char *file, int line, const char *mistake, void (*body
         fail_at(file, line, "%s: the program was stopped, but printed no message", mistake);
 }
 
+const char *run_example(const char *command)
+{
+    struct outcome example = run_command("\"$TEST_BUILD\"/%s", command);
+    expect(example.status == 0, "%s ended with the status %d, and printed:\n%.1000s", command,
+           example.status, example.output);
+    return example.output;
+}
+
 static unsigned char pattern_at(size_t offset, unsigned seed)
 {
     return (unsigned char)(((uint32_t)offset + seed * 7919) * UINT32_C(2654435761) >> 24);

@@ -35,6 +35,10 @@ void note(const char *word);
  * body does wrong. */
 #define expect_stop(mistake, body) expect_stop_at(HERE, mistake, body)
 
+/* Runs an example of the course, such as "stage1/nested", which must succeed. Returns its output.
+ */
+const char *run_example(const char *command);
+
 /* Calls `round` many times, and fails if the process keeps growing. A cache that fills once is
  * allowed. `what` says what one round does. */
 #define expect_no_leak(what, round, rounds) expect_no_leak_at(HERE, what, round, rounds)

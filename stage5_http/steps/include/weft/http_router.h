@@ -12,7 +12,7 @@ typedef struct weft_http_router weft_http_router;
 weft_http_router *weft_http_router_create(void);
 
 /* Adds a route, and returns 0. The pattern is copied. Errors: EINVAL (the router is NULL, or the
- * pattern has no path that begins with "/"), ENOMEM. */
+ * pattern has no path that begins with "/"), ENOMEM. A server may refuse the router after that. */
 int weft_http_route(weft_http_router *router, const char *pattern, weft_http_handler *handler,
                     void *arg);
 

@@ -18,7 +18,7 @@ int dial(int port)
     return fd;
 }
 
-bool say_bytes(int fd, const void *data, size_t size)
+bool send_bytes(int fd, const void *data, size_t size)
 {
     ssize_t sent = 0;
     for (size_t done = 0; done < size && sent >= 0; done += sent)
@@ -26,14 +26,14 @@ bool say_bytes(int fd, const void *data, size_t size)
     return sent >= 0;
 }
 
-bool say(int fd, const char *text)
+bool send_text(int fd, const char *text)
 {
-    return say_bytes(fd, text, strlen(text));
+    return send_bytes(fd, text, strlen(text));
 }
 
-void say_piece(int fd, const void *data, size_t size)
+void send_piece(int fd, const void *data, size_t size)
 {
-    say_bytes(fd, data, size);
+    send_bytes(fd, data, size);
     until_others_sleep();
 }
 

@@ -18,11 +18,11 @@ int serve_http(weft_http_handler *handler, const struct weft_http_options *optio
 int dial(int port);
 
 /* Sends, and returns whether the server took everything. */
-bool say_bytes(int fd, const void *data, size_t size);
-bool say(int fd, const char *text);
+bool send_bytes(int fd, const void *data, size_t size);
+bool send_text(int fd, const char *text);
 
 /* Sends, and waits until the server has dealt with it, so that it arrives as a piece of its own. */
-void say_piece(int fd, const void *data, size_t size);
+void send_piece(int fd, const void *data, size_t size);
 
 /* Receives `size` bytes, or fewer if the stream ends or nothing comes. Returns how many. */
 size_t hear(int fd, void *buffer, size_t size);
