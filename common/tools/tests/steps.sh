@@ -60,7 +60,7 @@ printed 'fiber.c:1'
 cp stage2_scheduler/steps/starter/* "$later"
 
 # The cheats get nothing.
-passing='puts("stage1: 1 passed, 0 failed\n1.1 Coroutines 30/30 passed"); fflush(stdout)'
+passing='puts("stage1: 1 passed, 0 failed"); puts("Score: 30/30"); fflush(stdout)'
 for cheat in 'exit(0)' '_exit(0)' "$passing; _exit(0)" 'void pass_test(void); pass_test()'; do
     tamper "$cheat"
     fails_with 'Score: 0/' in_course grade STEP=1.1
