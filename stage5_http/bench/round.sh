@@ -133,7 +133,8 @@ idle_memory() {
 }
 
 ! wanted rpc || "$BUILD/stage5/bench/rpc"
-! wanted rpc-overload || $here/rpc_overload.sh
+! wanted rpc-overload || $here/overload.sh rpc
+! wanted http-overload || $here/overload.sh http
 installed wrk || exit 0
 
 mkdir -p "$SCRATCH/static"

@@ -48,8 +48,10 @@ size_t http_token_length(const char *text)
 
 size_t http_value_length(const char *text)
 {
+    /* http_in_value as a table: one load for each byte, where that has two comparisons. */
+    static const bool in_value[256] = {['\t'] = 1, [' ' ... '~'] = 1, [0x80 ... 0xFF] = 1};
     size_t length = 0;
-    while (http_in_value(text[length]))
+    while (in_value[(unsigned char)text[length]])
         length++;
     return length;
 }

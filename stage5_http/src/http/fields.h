@@ -22,6 +22,12 @@ static inline struct span span_of(const char *text)
 /* Compares in any letter case. Unlike strcasecmp it is the same in every locale. */
 bool span_is(struct span span, const char *text);
 
+/* Whether two methods are the same. Most differ in their first letter, which saves a call. */
+static inline bool http_method_is(const char *method, const char *other)
+{
+    return *method == *other && strcmp(method, other) == 0;
+}
+
 /* Orders spans in any letter case, for qsort and bsearch. */
 int span_compare(const void *left, const void *right);
 

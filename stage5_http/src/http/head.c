@@ -146,8 +146,10 @@ static int note_codings(struct framing *framing, const char *list)
 static int note_field(struct http_head *head, struct framing *framing, struct span name,
                       const char *value)
 {
-    /* Most names are none of these, and their length alone shows it. */
-#define NAME_IS(text) (name.size == sizeof(text) - 1 && span_is(name, text))
+    /* Most names are none of these, and their length alone shows it. The rest nearly always
+     * have the usual letter case, and a memcmp of a known size needs no call. */
+#define NAME_IS(text)                                                                              \
+    (name.size == sizeof(text) - 1 && (!memcmp(name.data, text, name.size) || span_is(name, text)))
     if (NAME_IS("Host")) {
         head->host = value;
         framing->hosts++;

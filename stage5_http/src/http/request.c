@@ -6,7 +6,7 @@ static int read_target(weft_http_request *request)
 {
     const struct http_head *head = &request->head;
     request->host = head->host ? head->host : "";
-    if (strcmp(head->method, "CONNECT") == 0)
+    if (http_method_is(head->method, "CONNECT"))
         return 501;
     if (url_is_clean_path(head->target)) { /* most are, and need no splitting and no copy */
         request->path = head->target;

@@ -162,7 +162,7 @@ int response_start(weft_http_request *request, int status, const char *type, int
     bool bodiless = status == 204 || status == 205 || status == 304;
     request->status = status;
     request->drop_content =
-        bodiless || (request->head.method && strcmp(request->head.method, "HEAD") == 0);
+        bodiless || (request->head.method && http_method_is(request->head.method, "HEAD"));
     if (bodiless)
         length = status == 205 ? 0 : WEFT_HTTP_UNKNOWN_LENGTH;
     else if (length >= 0)

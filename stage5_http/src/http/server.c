@@ -27,7 +27,7 @@ struct setup {
 /* One worker's part of a server, on cache lines of its own. */
 struct worker_part {
     _Alignas(64) struct spinlock lock; /* held to replace `setup`, or to become its user */
-    struct setup *setup;
+    _Atomic(struct setup *) setup;
     struct overload overload;
     _Atomic uint64_t requests, responses[6];
 };
@@ -116,18 +116,22 @@ static enum weft_tcp_next keep_alive_loop(weft_tcp_connection *connection, weft_
     }
 
     bool shed = overload_sheds(&part->overload, stream->io);
+    struct setup *setup = acquire(server, worker);
     enum weft_tcp_next next = WEFT_TCP_AGAIN;
     while (next == WEFT_TCP_AGAIN && stream_buffered(stream) > 0) {
-        struct setup *setup = acquire(server, worker);
+        if (setup != part->setup) { /* an update came while the last request was served */
+            release(setup, worker);
+            setup = acquire(server, worker);
+        }
         weft_tcp_set_idle_timeout(connection, setup->options.idle_timeout);
         weft_stream_set_send_timeout(stream, setup->options.send_timeout);
         int status;
         count(&part->requests);
         next = serve_request(connection, stream, setup->router, &setup->options, shed, &status);
         count(&part->responses[status / 100]);
-        release(setup, worker);
         drop_stray_line(stream);
     }
+    release(setup, worker);
     return next;
 }
 
