@@ -1,4 +1,4 @@
-/* Step 5.1: the TCP server, and streams. Tests on an exact clock are in races/. */
+/* Step 5.1: the TCP server, and streams. */
 #include <clients.h>
 
 enum { LINE_SIZE = 8192, LARGE = 8 << 20 };
@@ -317,6 +317,25 @@ TEST(lingering_close_loses_no_answer)
     close(fd);
     for (start = clock_ms(); usage_now().descriptors > before; block_thread(1))
         expect(clock_ms() - start < PATIENCE_MS, "the server keeps the connection's descriptor");
+}
+
+/* After WEFT_TCP_LINGER a client never closes, and sends a byte now and then.
+ * Expected: The server gives up within 10 s, and closes its descriptor. */
+TEST_WITH_LIMIT(lingering_close_does_not_last_for_ever, 20)
+{
+    ending = WEFT_TCP_LINGER;
+    script = say_goodbye;
+    int port = serve_tcp(follow_script, NULL);
+    long with_client = usage_now().descriptors + 1;
+    int fd = dial(port);
+    send_text(fd, "hello\n");
+    expect_to_hear("the answer", fd, "goodbye");
+    for (int turn = 1; usage_now().descriptors > with_client; turn++) {
+        expect(turn < 130, "after 13 s the server still keeps the connection's descriptor");
+        if (turn % 15 == 0)
+            send_text(fd, "x");
+        block_thread(100);
+    }
 }
 
 static void hold_the_worker(void *arg)

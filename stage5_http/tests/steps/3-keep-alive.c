@@ -1,4 +1,4 @@
-/* Step 5.3: keep-alive, pipelining, limits and timeouts. Tests on an exact clock are in races/. */
+/* Step 5.3: keep-alive, pipelining, limits and timeouts. */
 #include <clients.h>
 #include <poll.h>
 
