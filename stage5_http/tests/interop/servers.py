@@ -127,7 +127,8 @@ class Httpd(Server):
         self.reloads = 0
         # Long timeouts, so that none can tidy away a leak or fire on a busy machine.
         self.settings = {"listen": ["127.0.0.1:0"], "workers": 2, "status": True,
-                         "timeouts": dict.fromkeys(["idle", "header", "body", "send"], "600s"),
+                         "timeouts": dict.fromkeys(["idle", "header", "body", "send", "proxy"],
+                                                   "600s"),
                          "files": {"/static": "root"}, "front_page": "on"}
         self.configure(**settings)
         self.start(*under, BUILD / "bin/weft-httpd", "--config", self.folder / "httpd.yaml")

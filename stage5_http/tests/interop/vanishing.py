@@ -1,8 +1,10 @@
 """Clients that go away in the middle of something, and a server for them to do it to."""
 
+import collections
 import contextlib
 import socket
 import struct
+import threading
 
 from servers import MIB, Httpd, noise, request
 
@@ -11,7 +13,7 @@ UPGRADE = ("Connection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 
 FRAGMENTS = b"\x01\x83\0\0\0\0one" b"\x89\x80\0\0\0\0" b"\x80\x83\0\0\0\0two"  # with a ping between
 CHUNKS = b"5\r\nhello\r\n2000\r\n" + bytes(0x2000) + b"\r\n0\r\nX-Sum: 1\r\n\r\n"
 
-# A head, and what follows it. Paths under /up go through the gateway.
+# A head, and what follows it. Paths under /up and /far go through the gateway.
 SCRIPTS = [
     (request("/hello"), request("/hello") * 3),
     (request("/sleep?ms=2"), request("/hello")),
@@ -26,13 +28,49 @@ SCRIPTS = [
     (request("/up/small"), request("/hello")),
     (request("/up/large"), b""),
     (request("/up/small", "Transfer-Encoding: chunked\r\n", "POST"), CHUNKS),
+    (request("/far/deaf", UPGRADE), FRAGMENTS),
+    (request("/far/silent"), b""),
+    (request("/far/events"), b""),
+    (request("/far/stalled"), b""),
 ]
+
+# How the far upstream begins to answer. After that it says nothing, and ignores the gateway's FIN.
+BEGINNINGS = {
+    b"/far/deaf": b"HTTP/1.1 101 Go\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n",
+    b"/far/silent": b"HTTP/1.1 103 Early Hints\r\n\r\n",
+    b"/far/events": b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n"
+                    b"Transfer-Encoding: chunked\r\n\r\n",
+    b"/far/stalled": b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nhalf",
+}
+
+
+def quiet_upstream(stack):
+    """Serves BEGINNINGS, and returns its address. It holds the last 500 connections open."""
+    listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+    held = collections.deque()
+
+    def serve():
+        with contextlib.suppress(OSError):
+            while True:
+                held.append(peer := listener.accept()[0])
+                with contextlib.suppress(ConnectionError, IndexError):
+                    peer.sendall(BEGINNINGS[peer.recv(4096).split()[1]])
+                if len(held) > 500:
+                    held.popleft().close()
+        for peer in held:
+            peer.close()
+
+    thread = threading.Thread(target=serve)
+    thread.start()
+    stack.callback(thread.join)
+    stack.callback(listener.shutdown, socket.SHUT_RDWR)
+    return f"127.0.0.1:{listener.getsockname()[1]}"
 
 
 def target(stack, **options):
     """A server with every route in SCRIPTS. It has its upstream in `upstream`."""
     upstream = Httpd(stack, workers=1, files={"/up": "root"})
-    server = Httpd(stack, proxy={"/up": upstream.address}, **options)
+    server = Httpd(stack, proxy={"/up": upstream.address, "/far": quiet_upstream(stack)}, **options)
     server.upstream = upstream
     for each in server, upstream:
         (each.root / "small").write_bytes(noise(4096))
