@@ -94,10 +94,10 @@ finish_stage() {
     graded=yes
     : >"$scratch/log"
     if suite_passes; then
-        printf '   %-52s %s\n' "The stage's whole suite and its races" passed
+        printf '   %-56s %s\n' "The stage's whole suite and its races" passed
         return
     fi
-    printf '   %-44s %7d %s\n' "The stage's whole suite and its races" "-$suite_points" FAILED
+    printf '   %-48s %7d %s\n' "The stage's whole suite and its races" "-$suite_points" FAILED
     sed -En '/^FAIL /,$p' "$scratch/log" | grep -a . >"$scratch/findings" ||
         echo 'The program ended before the tests had reached their end.' >"$scratch/findings"
     quote Seen: 80 <"$scratch/findings"

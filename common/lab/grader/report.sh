@@ -17,9 +17,9 @@ quote() {
 # headline MARKS RESULT
 headline() {
     if [ -n "$partial" ]; then
-        printf '%s %-52s %s\n' "$(heading)" "$(field "$task" title)" "$2"
+        printf '%s %-56s %s\n' "$(heading)" "$(field "$task" title)" "$2"
     else
-        printf '%s %-44s %3d/%-3d %s\n' "$(heading)" "$(field "$task" title)" "$1" "$points" "$2"
+        printf '%s %-48s %3d/%-3d %s\n' "$(heading)" "$(field "$task" title)" "$1" "$points" "$2"
     fi
 }
 
