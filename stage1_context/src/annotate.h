@@ -10,85 +10,45 @@
 #define __has_feature(feature) 0 /* NOLINT(bugprone-reserved-identifier): clang's own name */
 #endif
 
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#define WITH_ASAN
+#include <sanitizer/asan_interface.h>
+#include <sanitizer/lsan_interface.h>
+static _Thread_local weft_coro *leaving; /* the coroutine that this thread is switching from */
+#elif defined(__SANITIZE_THREAD__) || __has_feature(thread_sanitizer)
+#define WITH_TSAN
+#include <sanitizer/tsan_interface.h>
+#elif defined(WEFT_VALGRIND)
+#include <valgrind/memcheck.h>
+#endif
+
 /* Always inlined: TSan keeps a call stack for each fiber, and a call must not span a switch. */
 #define ANNOTATION static inline __attribute__((always_inline)) void
 #define UNUSED __attribute__((unused))
 
-#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
-#include <sanitizer/asan_interface.h>
-#include <sanitizer/lsan_interface.h>
-
-ANNOTATION annotate_create(weft_coro *coro)
-{
-    /* What only a suspended coroutine points to is not leaked. */
-    __lsan_register_root_region(coro->stack.base, coro->stack.size);
-}
-
-ANNOTATION annotate_destroy(weft_coro *coro)
-{
-    __lsan_unregister_root_region(coro->stack.base, coro->stack.size);
-    /* Frames that never returned have left their red zones behind. */
-    __asan_unpoison_memory_region(coro->stack.base, coro->stack.size);
-}
-
-/* The coroutine that this thread is switching away from. */
-static _Thread_local weft_coro *leaving;
-
-ANNOTATION annotate_leave(weft_coro *from, weft_coro *to)
-{
-    leaving = from;
-    void **frames = from->state == WEFT_CORO_DONE ? NULL : &from->notes.asan_frames;
-    __sanitizer_start_switch_fiber(frames, to->stack.base, to->stack.size);
-}
-
-/* Not inlined, because this may be another thread than before the switch. */
-static __attribute__((noinline)) void annotate_arrive(weft_coro *self)
-{
-    /* This is also how we learn where a thread's own stack is. */
-    __sanitizer_finish_switch_fiber(self->notes.asan_frames, (const void **)&leaving->stack.base,
-                                    &leaving->stack.size);
-}
-
-#elif defined(__SANITIZE_THREAD__) || __has_feature(thread_sanitizer)
-#include <sanitizer/tsan_interface.h>
-
-ANNOTATION annotate_create(weft_coro *coro)
-{
-    coro->notes.tsan_fiber = __tsan_create_fiber(0);
-}
-
-ANNOTATION annotate_destroy(weft_coro *coro)
-{
-    __tsan_destroy_fiber(coro->notes.tsan_fiber);
-}
-
-ANNOTATION annotate_leave(weft_coro *from, weft_coro *to)
-{
-    from->notes.tsan_fiber = __tsan_get_current_fiber();
-    __tsan_switch_to_fiber(to->notes.tsan_fiber, 0);
-}
-
-ANNOTATION annotate_arrive(UNUSED weft_coro *self)
-{
-}
-
-#else
-#ifdef WEFT_VALGRIND
-#include <valgrind/memcheck.h>
-#endif
-
 ANNOTATION annotate_create(UNUSED weft_coro *coro)
 {
-#ifdef WEFT_VALGRIND
-    coro->notes.valgrind_id =
-        VALGRIND_STACK_REGISTER(coro->stack.base, coro->stack.base + coro->stack.size - 1);
+#if defined(WITH_ASAN)
+    /* What only a suspended coroutine points to is not leaked. */
+    __lsan_register_root_region(coro->stack.base, coro->stack.size);
+#elif defined(WITH_TSAN)
+    coro->tool_data = __tsan_create_fiber(0);
+#elif defined(WEFT_VALGRIND)
+    char *top = coro->stack.base + coro->stack.size - 1;
+    coro->tool_data = (void *)(uintptr_t)VALGRIND_STACK_REGISTER(coro->stack.base, top);
 #endif
 }
 
 ANNOTATION annotate_destroy(UNUSED weft_coro *coro)
 {
-#ifdef WEFT_VALGRIND
-    VALGRIND_STACK_DEREGISTER(coro->notes.valgrind_id);
+#if defined(WITH_ASAN)
+    __lsan_unregister_root_region(coro->stack.base, coro->stack.size);
+    /* Frames that never returned have left their red zones behind. */
+    __asan_unpoison_memory_region(coro->stack.base, coro->stack.size);
+#elif defined(WITH_TSAN)
+    __tsan_destroy_fiber(coro->tool_data);
+#elif defined(WEFT_VALGRIND)
+    VALGRIND_STACK_DEREGISTER(coro->tool_data);
     /* Valgrind forbids what lies below the last stack pointer, and the next user starts anew. */
     VALGRIND_MAKE_MEM_UNDEFINED(coro->stack.base, (char *)coro - coro->stack.base);
 #endif
@@ -96,10 +56,24 @@ ANNOTATION annotate_destroy(UNUSED weft_coro *coro)
 
 ANNOTATION annotate_leave(UNUSED weft_coro *from, UNUSED weft_coro *to)
 {
+#if defined(WITH_ASAN)
+    leaving = from;
+    void **frames = from->state == WEFT_CORO_DONE ? NULL : &from->tool_data;
+    __sanitizer_start_switch_fiber(frames, to->stack.base, to->stack.size);
+#elif defined(WITH_TSAN)
+    from->tool_data = __tsan_get_current_fiber();
+    __tsan_switch_to_fiber(to->tool_data, 0);
+#endif
 }
 
-ANNOTATION annotate_arrive(UNUSED weft_coro *self)
+#ifdef WITH_ASAN
+/* Not inlined, because this may be another thread than before the switch. */
+static __attribute__((noinline)) void annotate_arrive(weft_coro *self)
 {
+    /* This is also how we learn where a thread's own stack is. */
+    __sanitizer_finish_switch_fiber(self->tool_data, (const void **)&leaving->stack.base,
+                                    &leaving->stack.size);
 }
-
+#else
+#define annotate_arrive(self) ((void)0)
 #endif

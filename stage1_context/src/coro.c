@@ -18,23 +18,31 @@ static _Thread_local weft_coro thread_stack;
 /* The end of the chain; NULL until this thread first resumes. */
 static _Thread_local weft_coro *running;
 
-/* Makes `to` the running coroutine. The caller has set the state of `from`. */
-static inline int transfer(weft_coro *from, weft_coro *to)
+weft_coro *coro_current(void)
 {
-    to->state = WEFT_CORO_RUNNING;
-    running = to;
-    annotate_leave(from, to);
-    int zero = context_switch(&from->context, &to->context);
-    annotate_arrive(from);
-    return zero;
+    if (!running)
+        running = &thread_stack;
+    return running;
 }
 
-/* Not inlined, so that it finds the thread-local of the thread that the coroutine ends on. */
-static __attribute__((noinline)) void finish(weft_coro *self)
+/* Not inlined, so that it always finds the thread-local of the thread that it is on now. */
+__attribute__((noinline)) int coro_switch(weft_coro *from, enum weft_coro_state state,
+                                          weft_coro *to)
 {
-    /* The stack cannot be freed here, while we stand on it. That is left to weft_coro_destroy. */
-    self->state = WEFT_CORO_DONE;
-    transfer(self, self->caller);
+    weft_coro *self = running, *next = to->innermost;
+    self->state = WEFT_CORO_WAITING; /* unless it is `from` */
+    from->state = state;
+    from->innermost = self;
+
+    to->innermost = to;
+    to->state = WEFT_CORO_WAITING; /* unless it is `next` */
+    next->state = WEFT_CORO_RUNNING;
+    running = next;
+
+    annotate_leave(self, next);
+    int zero = context_switch(&self->context, &next->context);
+    annotate_arrive(self);
+    return zero;
 }
 
 /* Where every coroutine starts. There is nothing below it to return to. */
@@ -43,14 +51,24 @@ static void coro_main(void)
     weft_coro *self = running;
     annotate_arrive(self);
     self->fn(self->arg);
-    finish(self);
+    /* The stack cannot be freed here, while we run on it. That is left to weft_coro_destroy. */
+    coro_switch(self, WEFT_CORO_DONE, self->caller);
+}
+
+/* A thread takes ids a block at a time, so that threads seldom write to the shared counter. */
+static uint64_t new_id(void)
+{
+    enum { BLOCK = 1000 };
+    static _Atomic uint64_t taken;
+    static _Thread_local uint64_t last;
+    if (last % BLOCK == 0)
+        last = atomic_fetch_add(&taken, BLOCK);
+    return ++last;
 }
 
 void *coro_create(size_t record_size, void (*fn)(void *), void *arg, size_t stack_size)
 {
     enum { CACHE_LINE = 64 };
-    static _Atomic uint64_t last_id;
-
     struct stack stack;
     if (stack_allocate(&stack, stack_size ? stack_size : WEFT_STACK_DEFAULT) < 0)
         return NULL;
@@ -59,11 +77,12 @@ void *coro_create(size_t record_size, void (*fn)(void *), void *arg, size_t stac
     weft_coro *coro = (weft_coro *)(stack.base + usable);
     coro->state = WEFT_CORO_NEW;
     coro->innermost = coro;
+    coro->yield = NULL;
     coro->fn = fn;
     coro->arg = arg;
-    coro->id = ++last_id;
+    coro->id = new_id();
     coro->stack = stack;
-    coro->notes = (struct stack_notes){0};
+    coro->tool_data = NULL;
     context_make(&coro->context, stack.base, usable, coro_main);
     annotate_create(coro);
     return coro;
@@ -84,20 +103,8 @@ void weft_coro_resume(weft_coro *coro)
         panic("coroutine %" PRIu64 " cannot be resumed: it %s", coro->id,
               coro->state == WEFT_CORO_DONE ? "has ended" : "is in use");
 
-    weft_coro *self = running ? running : &thread_stack;
-    self->state = WEFT_CORO_WAITING;
-    coro->state = WEFT_CORO_WAITING; /* until transfer finds that it is its own innermost */
-    coro->caller = self;
-    transfer(self, coro->innermost);
-}
-
-int coro_suspend(weft_coro *outer)
-{
-    weft_coro *self = running;
-    self->state = WEFT_CORO_WAITING; /* unless it is `outer` */
-    outer->state = WEFT_CORO_SUSPENDED;
-    outer->innermost = self;
-    return transfer(self, outer->caller);
+    coro->caller = coro_current();
+    coro_switch(coro->caller, WEFT_CORO_WAITING, coro);
 }
 
 void weft_coro_yield(void)
@@ -105,7 +112,10 @@ void weft_coro_yield(void)
     weft_coro *self = weft_coro_self();
     if (!self)
         panic("weft_coro_yield must be called in a coroutine");
-    coro_suspend(self);
+    if (self->yield)
+        self->yield();
+    else
+        coro_switch(self, WEFT_CORO_SUSPENDED, self->caller);
 }
 
 void weft_coro_destroy(weft_coro *coro)

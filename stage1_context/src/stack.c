@@ -1,113 +1,110 @@
-/* The stack pool, one for each size.
+/* The stack pool.
  *
- * A released stack stays warm, with its pages, so that the next coroutine costs no system call and
- * no page fault. Past a limit its pages go back to the kernel, and so does a slab once all of its
- * stacks are unused. So a burst leaves little behind. */
+ * A released stack stays warm, which means that it keeps its pages, so that the next coroutine
+ * costs no system call and no page fault. It goes to the thread's cache; if that is full or off, to
+ * the pool that all threads share; and if that is full too, back to its slab. */
 #include "slab.h"
 
-#include <sys/mman.h>
 #include <weft/coro.h>
-#include <weft/internal/errors.h>
 #include <weft/internal/spinlock.h>
 
-enum { WARM_STACKS = 256, SIZES = 17 };
+/* The limits of one list of warm stacks. */
+enum { WARM_STACKS = 256 };
 #define WARM_BYTES (WARM_STACKS * WEFT_STACK_DEFAULT)
 
-_Static_assert(WEFT_STACK_MIN << (SIZES - 1) == WEFT_STACK_MAX, "a pool for each power of two");
+/* It is written at the top of the released stack that it describes. */
+struct warm_stack {
+    struct warm_stack *next;
+    struct stack stack;
+};
 
-/* The lock guards the pool, and `link` and `unused` in its slabs. */
-static struct pool {
-    struct spinlock lock;
-    int warm_count;
-    struct list slabs; /* those with an unused stack */
-    struct stack warm[WARM_STACKS];
-} pools[SIZES];
+struct warm_list {
+    struct warm_stack *first;
+    size_t count;
+};
 
-static struct pool *lock_pool(size_t size)
+static struct spinlock pool_lock;
+static struct warm_list pool[STACK_SIZES];
+static _Thread_local struct warm_list cache[STACK_SIZES];
+static _Thread_local bool cache_is_on;
+
+static bool take(struct warm_list *list, struct stack *stack)
 {
-    struct pool *pool = &pools[__builtin_ctzl(size / WEFT_STACK_MIN)];
-    spin_lock(&pool->lock);
-    if (!pool->slabs.next)
-        list_init(&pool->slabs);
-    return pool;
+    if (!list->first)
+        return false;
+    *stack = list->first->stack;
+    list->first = list->first->next;
+    list->count--;
+    return true;
 }
 
-/* The caller holds the pool's lock. */
-static struct stack take_unused(struct slab *slab)
+static bool keep(struct warm_list *list, struct stack stack)
 {
-    int index = __builtin_ctzll(slab->unused);
-    slab->unused &= ~(UINT64_C(1) << index);
-    if (slab->unused == 0)
-        list_remove(&slab->link);
-    char *base = slab->memory + index * slab_stride(slab) + STACK_GUARD_SIZE;
-    return (struct stack){base, slab->stack_size, slab};
+    if (list->count == WARM_STACKS || (list->count + 1) * stack.size > WARM_BYTES)
+        return false;
+    struct warm_stack *warm = (struct warm_stack *)(stack.base + stack.size) - 1;
+    *warm = (struct warm_stack){list->first, stack};
+    list->first = warm;
+    list->count++;
+    return true;
+}
+
+static bool take_from_pool(int order, struct stack *stack)
+{
+    spin_lock(&pool_lock);
+    bool found = take(&pool[order], stack);
+    spin_unlock(&pool_lock);
+    return found;
+}
+
+/* The smallest n for which WEFT_STACK_MIN << n is at least `size`. */
+static int order_of(size_t size)
+{
+    return size <= WEFT_STACK_MIN ? 0 : 64 - __builtin_clzl((size - 1) / WEFT_STACK_MIN);
 }
 
 int stack_allocate(struct stack *stack, size_t size)
 {
     if (size > WEFT_STACK_MAX)
         return errno_result(EINVAL);
-    size_t rounded = WEFT_STACK_MIN;
-    while (rounded < size)
-        rounded *= 2;
-
-    struct pool *pool = lock_pool(rounded);
-    if (pool->warm_count == 0 && list_is_empty(&pool->slabs)) {
-        spin_unlock(&pool->lock);
-        struct slab *slab = slab_create(rounded);
-        if (!slab)
-            return errno_result(ENOMEM);
-        spin_lock(&pool->lock);
-        list_append(&pool->slabs, &slab->link);
-    }
-    if (pool->warm_count > 0)
-        *stack = pool->warm[--pool->warm_count];
-    else
-        *stack = take_unused(container_of(pool->slabs.next, struct slab, link));
-    spin_unlock(&pool->lock);
-    return 0;
-}
-
-static void give_back(struct stack stack)
-{
-    struct slab *slab = stack.slab;
-    madvise(stack.base, stack.size, MADV_DONTNEED);
-
-    struct pool *pool = lock_pool(stack.size);
-    if (slab->unused == 0)
-        list_append(&pool->slabs, &slab->link);
-    slab->unused |= UINT64_C(1) << ((stack.base - slab->memory) / slab_stride(slab));
-    bool empty = slab->unused == slab_all(slab);
-    if (empty)
-        list_remove(&slab->link);
-    spin_unlock(&pool->lock);
-
-    if (empty)
-        slab_destroy(slab);
+    /* Each guard must begin on a page, and a page can be as large as a guard. */
+    if (size < STACK_GUARD_SIZE && size < (size_t)getpagesize())
+        size = getpagesize();
+    int order = order_of(size);
+    if (take(&cache[order], stack) || take_from_pool(order, stack))
+        return 0;
+    return slab_take(stack, order);
 }
 
 void stack_release(struct stack stack)
 {
-    struct pool *pool = lock_pool(stack.size);
-    bool keep = pool->warm_count < WARM_STACKS && (pool->warm_count + 1) * stack.size <= WARM_BYTES;
-    if (keep)
-        pool->warm[pool->warm_count++] = stack;
-    spin_unlock(&pool->lock);
-    if (!keep)
-        give_back(stack);
+    int order = order_of(stack.size);
+    if (cache_is_on && keep(&cache[order], stack))
+        return;
+    spin_lock(&pool_lock);
+    bool kept = keep(&pool[order], stack);
+    spin_unlock(&pool_lock);
+    if (!kept)
+        slab_give_back(stack);
+}
+
+void stack_cache_set(bool on)
+{
+    cache_is_on = on;
+    struct stack stack;
+    for (int order = 0; !on && order < STACK_SIZES; order++)
+        while (take(&cache[order], &stack))
+            stack_release(stack);
 }
 
 void stack_pool_trim(void)
 {
-    for (size_t size = WEFT_STACK_MIN; size <= WEFT_STACK_MAX; size *= 2) {
-        for (int i = 0; i < WARM_STACKS; i++) {
-            struct pool *pool = lock_pool(size);
-            struct stack stack =
-                pool->warm_count ? pool->warm[--pool->warm_count] : (struct stack){0};
-            spin_unlock(&pool->lock);
-            if (!stack.base)
-                break;
-            give_back(stack);
-        }
+    struct stack stack;
+    for (int order = 0; order < STACK_SIZES; order++) {
+        while (take(&cache[order], &stack))
+            slab_give_back(stack);
+        /* Bounded, because other threads may be releasing more. */
+        for (int i = 0; i < WARM_STACKS && take_from_pool(order, &stack); i++)
+            slab_give_back(stack);
     }
 }

@@ -82,11 +82,16 @@ TEST(yield_goes_to_the_latest_resumer)
     weft_coro_destroy(other);
 }
 
+static void suspend(weft_coro *outer)
+{
+    coro_switch(outer, WEFT_CORO_SUSPENDED, outer->caller);
+}
+
 static void suspend_chain(void *outer)
 {
     ck_assert_int_eq(weft_coro_state(*(weft_coro **)outer), WEFT_CORO_WAITING);
     step('a');
-    coro_suspend(*(weft_coro **)outer);
+    suspend(*(weft_coro **)outer);
     step('b');
 }
 
@@ -106,7 +111,7 @@ TEST(suspended_chain_resumes_at_its_innermost)
 
 static void check_outer_after_suspending(void *outer)
 {
-    coro_suspend(*(weft_coro **)outer);
+    suspend(*(weft_coro **)outer);
     ck_assert_msg(weft_coro_state(*(weft_coro **)outer) == WEFT_CORO_WAITING,
                   "the outer coroutine is not WAITING, so it could be resumed twice");
 }

@@ -4,22 +4,24 @@
 
 #include <ctype.h>
 #include <weft/internal/sized.h>
-#include <weft/internal/waiters.h>
-#include <weft/internal/zero.h>
 
 static void fiber_main(void *arg)
 {
-    weft_fiber *self = weft_self();
+    weft_fiber *self = container_of(weft_coro_self(), weft_fiber, coro);
+    begin_turn(self);
+    atomic_store_explicit(&self->state, WEFT_FIBER_RUNNING, memory_order_relaxed);
+    *self->worker->errno_address = 0;
     self->fn(arg);
 
-    while (self->cleanups) {
-        struct cleanup *cleanup = self->cleanups;
-        self->cleanups = cleanup->next;
+    for (struct list *link; (link = list_pop(&self->cleanups));) {
+        struct cleanup *cleanup = container_of(link, struct cleanup, link);
         weft_shield();
         cleanup->run(cleanup);
     }
-    if (self->mutexes_held > 0)
+    if (self->locks_held > 0)
         panic("a fiber must unlock its mutexes before it ends");
+    self->switch_hooks = NULL;
+    schedule(self, STOP_END);
 }
 
 static void copy_name(weft_fiber *fiber, const char *name)
@@ -38,67 +40,62 @@ static weft_fiber *fiber_create(void (*fn)(void *), void *arg,
         errno = EINVAL;
         return NULL;
     }
-    weft_fiber *fiber = coro_create(sizeof *fiber, fiber_main, arg, options->stack_size);
+    weft_fiber *fiber = coro_create(fiber_size, fiber_main, arg, options->stack_size);
     if (!fiber)
         return NULL;
 
-    zero((char *)fiber + sizeof fiber->coro, sizeof *fiber - sizeof fiber->coro);
+    memset((char *)fiber + sizeof fiber->coro, 0, fiber_size - sizeof fiber->coro);
+    fiber->coro.yield = weft_yield;
     fiber->fn = fn;
     fiber->deadline = WEFT_FOREVER;
-    fiber->movable = !options->pinned;
+    fiber->stealable = !options->pinned && runtime.worker_count > 1;
     fiber->migratable = options->migratable;
-    fiber->detached = options->detached;
+    fiber->switch_hooks = hooks_of_every_fiber;
+    atomic_init(&fiber->detached, options->detached);
     copy_name(fiber, options->name);
     list_init(&fiber->joiner);
     list_init(&fiber->parker);
+    list_init(&fiber->cleanups);
     return fiber;
 }
 
-static void fiber_start(weft_fiber *fiber, const struct weft_fiber_options *options)
+static void fiber_start(weft_fiber *fiber, const struct weft_fiber_options *options,
+                        struct worker *here)
 {
-    spin_lock(&runtime.lock);
-    list_append(&runtime.fibers, &fiber->all);
-    spin_unlock(&runtime.lock);
-
-    struct worker *here = this_worker();
-    if (options->pinned) {
-        fiber->worker = &runtime.workers[options->worker % runtime.worker_count];
-        send_home(fiber);
-    } else if (here) {
-        queue_share(here, fiber);
-    } else {
-        /* As in send_home, the run must outlast our use of the worker. */
-        runtime_hold();
-        queue_share(&runtime.workers[fiber->coro.id % runtime.worker_count], fiber);
-        runtime_release();
-    }
+    struct worker *worker = here;
+    if (options->pinned)
+        worker = &runtime.workers[options->worker % runtime.worker_count];
+    else if (!here)
+        worker = &runtime.workers[fiber->coro.id % runtime.worker_count];
+    worker_add_fiber(worker, fiber);
+    if (fiber->stealable)
+        queue_share(worker, fiber);
+    else
+        fiber_ready(fiber);
 }
 
 weft_fiber *fiber_spawn(void (*fn)(void *), void *arg, const struct weft_fiber_options *options,
                         void *site)
 {
-    static const struct weft_fiber_options defaults;
-    if (!options)
-        options = &defaults;
-    if (!runtime_hold()) {
+    struct worker *here = this_worker();
+    bool on_fiber = here && here->running; /* then the run cannot end during this call */
+    if (!on_fiber && !runtime_hold()) {
         errno = ESRCH;
         return NULL;
     }
     weft_fiber *fiber = fiber_create(fn, arg, options);
-    if (!fiber) {
-        runtime_release();
-        return NULL;
+    if (fiber) {
+        note_event(EVENT_SPAWN, fiber, site);
+        fiber_start(fiber, options, here);
     }
-    fiber->spawn_site = site;
-    fiber->born = coarse_ms();
-    note_event(EVENT_SPAWN, fiber, NULL);
-    fiber_start(fiber, options);
+    if (!on_fiber)
+        runtime_release();
     return fiber;
 }
 
 weft_fiber *weft_spawn(void (*fn)(void *), void *arg)
 {
-    return fiber_spawn(fn, arg, NULL, __builtin_return_address(0));
+    return fiber_spawn(fn, arg, &(struct weft_fiber_options){0}, __builtin_return_address(0));
 }
 
 weft_fiber *weft_spawn_with_sized(void (*fn)(void *), void *arg,
@@ -110,78 +107,93 @@ weft_fiber *weft_spawn_with_sized(void (*fn)(void *), void *arg,
     return fiber_spawn(fn, arg, &options, __builtin_return_address(0));
 }
 
-/* The run loop calls it once the fiber has ended and is off its stack. */
-void fiber_bury(weft_fiber *fiber)
+/* Called once the fiber has ended and is off its stack. */
+void fiber_finish(weft_fiber *fiber)
 {
-    spin_lock(&runtime.lock);
-    list_remove(&fiber->all);
-    spin_unlock(&runtime.lock);
-
-    spin_lock(&fiber->lock);
-    atomic_store_explicit(&fiber->state, WEFT_FIBER_DONE, memory_order_release);
-    bool detached = fiber->detached;
-    struct waiter *joiner = claim_first(&fiber->joiner);
-    spin_unlock(&fiber->lock);
-
+    bool was_last = worker_remove_fiber(fiber);
+    bool detached = fiber->detached; /* if so, it stays so, and no lock is needed */
+    if (!detached) {
+        struct wait_lock *lock = lock_object(fiber);
+        detached = fiber->detached;
+        atomic_store_explicit(&fiber->state, WEFT_FIBER_DONE, memory_order_release);
+        wake_first(&fiber->joiner, 0);
+        wait_unlock(lock);
+    }
     if (detached)
         weft_coro_destroy(&fiber->coro);
-    wake_claimed(joiner, 0);
-    runtime_release();
+    if (was_last)
+        runtime_release();
 }
 
 /* Takes the fiber's lock, on behalf of the one join or detach that it may have. */
-static void lock_as_owner(weft_fiber *fiber)
+static struct wait_lock *lock_as_owner(weft_fiber *fiber)
 {
-    spin_lock(&fiber->lock);
-    if (fiber->detached || !list_is_empty(&fiber->joiner))
+    struct wait_lock *lock = lock_object(fiber);
+    if (fiber->detached || first_waiter(&fiber->joiner)) {
+        wait_unlock(lock);
         panic("a fiber can be joined or detached only once");
+    }
+    return lock;
+}
+
+static weft_fiber *joined_fiber(const void *fiber)
+{
+    return (weft_fiber *)fiber;
 }
 
 int weft_join(weft_fiber *fiber)
 {
-    lock_as_owner(fiber);
-    if (fiber->state == WEFT_FIBER_DONE) {
-        spin_unlock(&fiber->lock);
-    } else {
-        weft_fiber *self = fiber_self("weft_join");
-        if (self == fiber)
-            panic("a fiber cannot join itself");
-        struct waiter waiter;
-        weft_fiber *_Atomic awaited = fiber;
-        self->blocker = &awaited;
-        int error = wait_in(&fiber->joiner, &fiber->lock, &waiter, self, "join");
-        note_event(EVENT_UNBLOCK, self, NULL);
-        if (error)
-            return errno_result(error);
-    }
-    weft_coro_destroy(&fiber->coro);
-    return 0;
+    static const struct wait_kind joining = {"join", .owner = joined_fiber};
+    if (fiber == weft_self())
+        panic("a fiber cannot join itself");
+    if (fiber->state != WEFT_FIBER_DONE)
+        fiber_self("weft_join");
+
+    struct wait_lock *lock = lock_as_owner(fiber);
+    int error = 0;
+    if (fiber->state == WEFT_FIBER_DONE)
+        wait_unlock(lock);
+    else
+        error = wait_in(&fiber->joiner, lock, &joining, fiber);
+    if (!error)
+        weft_coro_destroy(&fiber->coro);
+    return errno_result(error);
 }
 
 int weft_detach(weft_fiber *fiber)
 {
-    lock_as_owner(fiber);
-    fiber->detached = true;
+    struct wait_lock *lock = lock_as_owner(fiber);
     bool ended = fiber->state == WEFT_FIBER_DONE;
-    spin_unlock(&fiber->lock);
+    fiber->detached = true; /* last: from now on its end may free it */
+    wait_unlock(lock);
     if (ended)
         weft_coro_destroy(&fiber->coro);
     return 0;
 }
 
-void fiber_add_cleanup(weft_fiber *self, struct cleanup *cleanup)
+/* weft_park and weft_wake are the smallest use of a wait queue. */
+int weft_park(void)
 {
-    cleanup->next = self->cleanups;
-    self->cleanups = cleanup;
+    static const struct wait_kind parking = {.name = "wake"};
+    weft_fiber *self = fiber_self("weft_park");
+    int error = checkpoint(self);
+    if (error)
+        return errno_result(error);
+
+    struct wait_lock *lock = lock_object(self);
+    if (!self->wake_pending)
+        return errno_result(wait_in(&self->parker, lock, &parking, self));
+    self->wake_pending = false;
+    wait_unlock(lock);
+    return 0;
 }
 
-void fiber_remove_cleanup(weft_fiber *self, struct cleanup *cleanup)
+void weft_wake(weft_fiber *fiber)
 {
-    struct cleanup **place = &self->cleanups;
-    while (*place && *place != cleanup)
-        place = &(*place)->next;
-    if (*place)
-        *place = cleanup->next;
+    struct wait_lock *lock = lock_object(fiber);
+    if (!wake_first(&fiber->parker, 0))
+        fiber->wake_pending = true;
+    wait_unlock(lock);
 }
 
 uint64_t weft_fiber_id(const weft_fiber *fiber)

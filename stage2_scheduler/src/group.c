@@ -8,14 +8,13 @@
 #include <stdlib.h>
 #include <weft/group.h>
 #include <weft/internal/sized.h>
-#include <weft/internal/waiters.h>
 
 struct weft_group {
     struct cleanup abandon; /* in case the parent ends without closing it */
     weft_fiber *parent;
     weft_time deadline;
 
-    struct spinlock lock; /* guards the rest */
+    struct wait_lock lock; /* guards the rest; it can be here, as only the closer waits under it */
     bool cancelled;
     struct list children;
     struct list closer;
@@ -34,12 +33,12 @@ static void leave_group(struct cleanup *cleanup)
 {
     struct child *child = container_of(cleanup, struct child, leave);
     weft_group *group = child->group;
-    spin_lock(&group->lock);
+    wait_lock(&group->lock);
     list_remove(&child->link);
-    struct waiter *closer = list_is_empty(&group->children) ? claim_first(&group->closer) : NULL;
-    spin_unlock(&group->lock);
+    if (list_is_empty(&group->children))
+        wake_first(&group->closer, 0);
+    wait_unlock(&group->lock);
     free(child);
-    wake_claimed(closer, 0);
 }
 
 static void child_main(void *arg)
@@ -50,11 +49,11 @@ static void child_main(void *arg)
     self->deadline = group->deadline;
     fiber_add_cleanup(self, &child->leave);
 
-    spin_lock(&group->lock);
+    wait_lock(&group->lock);
     child->fiber = self;
     if (group->cancelled)
         weft_cancel(self);
-    spin_unlock(&group->lock);
+    wait_unlock(&group->lock);
     child->fn(child->arg);
 }
 
@@ -91,10 +90,10 @@ int weft_group_spawn_sized(weft_group *group, void (*fn)(void *), void *arg,
         return -1;
     *child = (struct child){.leave.run = leave_group, .group = group, .fn = fn, .arg = arg};
 
-    spin_lock(&group->lock);
+    wait_lock(&group->lock);
     list_append(&group->children, &child->link);
     int error = group->cancelled ? ECANCELED : 0;
-    spin_unlock(&group->lock);
+    wait_unlock(&group->lock);
 
     options.detached = true;
     if (!error && !fiber_spawn(child_main, child, &options, __builtin_return_address(0)))
@@ -106,25 +105,24 @@ int weft_group_spawn_sized(weft_group *group, void (*fn)(void *), void *arg,
 
 void weft_group_cancel(weft_group *group)
 {
-    spin_lock(&group->lock);
+    wait_lock(&group->lock);
     group->cancelled = true;
     list_for_each (link, &group->children) {
         struct child *child = container_of(link, struct child, link);
         if (child->fiber)
             weft_cancel(child->fiber);
     }
-    spin_unlock(&group->lock);
+    wait_unlock(&group->lock);
 }
 
-static int wait_for_children(weft_group *group, weft_fiber *self)
+static int wait_for_children(weft_group *group)
 {
-    spin_lock(&group->lock);
-    if (list_is_empty(&group->children)) {
-        spin_unlock(&group->lock);
-        return 0;
-    }
-    struct waiter waiter;
-    return wait_in(&group->closer, &group->lock, &waiter, self, "group");
+    static const struct wait_kind closing = {.name = "group"};
+    wait_lock(&group->lock);
+    if (!list_is_empty(&group->children))
+        return wait_in(&group->closer, &group->lock, &closing, group);
+    wait_unlock(&group->lock);
+    return 0;
 }
 
 int weft_group_close(weft_group *group)
@@ -134,7 +132,7 @@ int weft_group_close(weft_group *group)
         panic("only the fiber that opened a group may close it");
 
     /* Children that share our deadline may all have ended on it before it woke us. */
-    int error = wait_for_children(group, self);
+    int error = wait_for_children(group);
     if (!error)
         error = interruption(self);
     if (error) {
@@ -142,10 +140,10 @@ int weft_group_close(weft_group *group)
         if (error != ETIMEDOUT || weft_now() < group->deadline)
             weft_group_cancel(group);
         weft_scope scope = weft_shield();
-        wait_for_children(group, self);
+        wait_for_children(group);
         weft_scope_end(scope);
     }
-    fiber_remove_cleanup(self, &group->abandon);
+    list_remove(&group->abandon.link);
     free(group);
     return errno_result(error);
 }

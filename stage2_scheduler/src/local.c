@@ -1,47 +1,42 @@
-/* Fiber-local storage. A fiber seldom has more than a few values, so they are a list, and one
- * that has none pays nothing. */
+/* Fiber-local storage. A fiber seldom has more than a few values, so each is one of its cleanups,
+ * and a fiber that has none pays nothing. */
 #include <stdlib.h>
 #include <weft/internal/fiber.h>
 #include <weft/local.h>
 
+typedef void destructor_fn(void *);
+
 struct local {
-    struct cleanup cleanup;
-    struct local *next;
-    int key;
+    struct cleanup cleanup; /* its key is the address of an entry of `destructors` */
     void *value;
 };
 
-static struct spinlock keys_lock; /* held to add a key */
-static void (*destructors[WEFT_LOCAL_KEYS_MAX])(void *);
+static destructor_fn *destructors[WEFT_LOCAL_KEYS_MAX];
 static atomic_int key_count;
 
-int weft_local_create(void (*destructor)(void *))
+int weft_local_create(destructor_fn *destructor)
 {
-    spin_lock(&keys_lock);
     int key = key_count;
-    if (key < WEFT_LOCAL_KEYS_MAX) {
-        destructors[key] = destructor;
-        key_count++;
-    }
-    spin_unlock(&keys_lock);
-    return key < WEFT_LOCAL_KEYS_MAX ? key : errno_result(EAGAIN);
+    do {
+        if (key == WEFT_LOCAL_KEYS_MAX)
+            return errno_result(EAGAIN);
+    } while (!atomic_compare_exchange_weak(&key_count, &key, key + 1));
+    destructors[key] = destructor;
+    return key;
 }
 
-static struct local *find(const weft_fiber *self, int key)
+static struct local *find(weft_fiber *self, int key)
 {
-    struct local *local = self->locals;
-    while (local && local->key != key)
-        local = local->next;
-    return local;
+    bool exists = key >= 0 && key < key_count;
+    return exists ? (struct local *)fiber_find_cleanup(self, &destructors[key]) : NULL;
 }
 
 static void destroy(struct cleanup *cleanup)
 {
-    /* Cleanups and values are both newest first, so this one is at the head. */
-    struct local *local = container_of(cleanup, struct local, cleanup);
-    weft_self()->locals = local->next;
-    if (local->value && destructors[local->key])
-        destructors[local->key](local->value);
+    struct local *local = (struct local *)cleanup;
+    destructor_fn *destructor = *(destructor_fn *const *)cleanup->key;
+    if (local->value && destructor)
+        destructor(local->value);
     free(local);
 }
 
@@ -55,8 +50,7 @@ int weft_local_set(int key, void *value)
         local = malloc(sizeof *local);
         if (!local)
             return -1;
-        *local = (struct local){.cleanup.run = destroy, .next = self->locals, .key = key};
-        self->locals = local;
+        local->cleanup = (struct cleanup){.run = destroy, .key = &destructors[key]};
         fiber_add_cleanup(self, &local->cleanup);
     }
     local->value = value;

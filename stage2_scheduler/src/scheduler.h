@@ -1,32 +1,46 @@
-/* What the files of the scheduler need from each other. */
+/* What the files of the scheduler need from each other.
+ *
+ * The lock order. A thread that holds a spinlock may take only one from a later line.
+ *
+ *     1. a group's lock; that of a parent's group before that of a child's
+ *     2. one other wait lock; weft_select alone takes several, in order of address
+ *     3. one worker's lock, or the lock of the stack pool, or that of the slabs
+ *
+ * No spinlock is held across a switch, malloc, mmap, pthread_create, or a call to libc that a
+ * program could have replaced with one that waits. */
 #pragma once
+
+#include "event.h"
 
 #include <weft/internal/worker.h>
 
-/* worker.c */
+/* schedule.c. A worker named `self` must be the calling thread's. */
 void worker_bind(struct worker *worker); /* to the calling thread; NULL unbinds */
-void worker_poll(struct worker *self, bool wait);
-void worker_loop(struct worker *worker);
-int switch_to_worker(weft_fiber *self);
-
-/* queue.c. A parameter named `self` must be the calling thread's worker. */
+void schedule(weft_fiber *self, enum stop_reason reason);
+void begin_turn(weft_fiber *self);
+bool run_fibers(struct worker *self);
 void queue_push(struct worker *self, weft_fiber *fiber);
 void queue_share(struct worker *worker, weft_fiber *fiber);
-weft_fiber *queue_pop(struct worker *self);
-bool queue_steal(struct worker *self);
-bool anything_to_steal(void);
-void send_home(weft_fiber *fiber);
-void read_inbox(struct worker *self);
 
-/* idle.c */
-void idle_sleep(struct worker *self);
-void idle_wake(struct worker *worker);
-void idle_summon(void);
+/* worker.c */
+void worker_loop(struct worker *self);
+void worker_wake(struct worker *worker);
+void wake_a_thief(void);
+void worker_add_fiber(struct worker *worker, weft_fiber *fiber);
+bool worker_remove_fiber(weft_fiber *fiber);
 
-/* futex.c */
-extern const struct backend futex_backend;
+/* wait.c */
+void fiber_ready(weft_fiber *fiber);
 
 /* fiber.c */
 weft_fiber *fiber_spawn(void (*fn)(void *), void *arg, const struct weft_fiber_options *options,
                         void *site);
-void fiber_bury(weft_fiber *fiber);
+void fiber_finish(weft_fiber *fiber);
+
+/* extension.c */
+extern struct extension *extensions;
+extern size_t fiber_size; /* with the state of every extension */
+extern struct switch_hook *hooks_of_every_fiber;
+
+/* cpus.c. `root` is the folder that has proc and sys in it: "" except in tests. */
+int usable_cpus(const char *root);

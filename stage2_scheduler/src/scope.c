@@ -1,29 +1,5 @@
-/* Cancellation, and the scopes that hold it off. */
-#include "scheduler.h"
-
-void weft_cancel(weft_fiber *fiber)
-{
-    /* It needs no lock: whichever unshielded wait it finds the fiber in is one that must end. */
-    fiber->cancelled = true;
-    int parked = WEFT_FIBER_PARKED;
-    if (atomic_compare_exchange_strong(&fiber->state, &parked, WEFT_FIBER_READY))
-        fiber_ready(fiber, ECANCELED);
-}
-
-int interruption(weft_fiber *self)
-{
-    if (self->cancelled && !self->shielded)
-        return ECANCELED;
-    if (self->deadline != WEFT_FOREVER && weft_now() >= self->deadline)
-        return ETIMEDOUT;
-    return 0;
-}
-
-int checkpoint(weft_fiber *self)
-{
-    spend_budget(self);
-    return interruption(self);
-}
+/* Scopes, which change what may end a fiber's waits. */
+#include <weft/internal/wait.h>
 
 int weft_check(void)
 {
@@ -39,9 +15,21 @@ weft_scope weft_shield(void)
     return scope;
 }
 
+/* The public struct has no room for another flag. But no deadline is negative, so a scope that must
+ * take the mark away again is stored with the bits of its outer deadline inverted. */
+weft_scope scope_mark(weft_fiber *self, weft_scope scope)
+{
+    if (!self->marked)
+        scope.outer_deadline = ~scope.outer_deadline;
+    self->marked = true;
+    return scope;
+}
+
 void weft_scope_end(weft_scope scope)
 {
     weft_fiber *self = fiber_self("weft_scope_end");
-    self->deadline = scope.outer_deadline;
+    bool inverted = scope.outer_deadline < 0;
+    self->deadline = inverted ? ~scope.outer_deadline : scope.outer_deadline;
     self->shielded = scope.outer_shielded;
+    self->marked &= !inverted;
 }

@@ -1,136 +1,205 @@
-/* The run loop. Each worker runs it on its thread's own stack, and a fiber always switches back to
- * it, never straight to another fiber. So the loop can do what a fiber cannot safely do while it
- * stands on its stack: offer it to other workers, or free it. */
+/* What a worker does on its thread's own stack: poll, read its mailbox, steal, and sleep.
+ *
+ * How a worker goes to sleep without missing work:
+ *
+ *     producer                              worker
+ *     1. queue a fiber or post a message    1. mark itself asleep
+ *     2. fence                              2. fence
+ *     3. look for a sleeper, and wake it    3. look for work, and sleep if there is none
+ *
+ * Each side writes before it reads, so at least one sees the other: the worker finds the work, or
+ * the producer wakes the worker. The fences stop a CPU from doing step 3 before step 1 shows.
+ *
+ * A fiber that any worker may run needs only one thief. So the producer that goes to wake one
+ * clears `thief_available`, and other producers then do nothing. The thief sets the flag again,
+ * steals, and wakes the next thief if work is left. */
 #include "scheduler.h"
 
-static _Thread_local struct worker *bound_worker;
+#include <weft/internal/clock.h>
 
-void worker_bind(struct worker *worker)
+enum { STEAL_MAX = 32 }; /* fibers at a time, which bounds how long the victim's lock is held */
+#define SPIN_TIME (50 * WEFT_US)
+
+static _Alignas(64) atomic_bool thief_available; /* some worker may be asleep */
+
+static bool wake_if_asleep(struct worker *worker, enum worker_state state)
 {
-    bound_worker = worker;
+    int asleep = WORKER_ASLEEP;
+    if (worker->state != asleep || !atomic_compare_exchange_strong(&worker->state, &asleep, state))
+        return false;
+    run_backend.wake(worker);
+    return true;
 }
 
-/* These three are never inlined. A caller would keep the thread-local's address across a switch,
- * after which it may be another thread's. */
-__attribute__((noinline)) struct worker *this_worker(void)
+void worker_wake(struct worker *worker)
 {
-    return bound_worker;
+    wake_if_asleep(worker, WORKER_AWAKE);
 }
 
-__attribute__((noinline)) weft_fiber *weft_self(void)
+/* Call it after putting a fiber in a shared queue. */
+void wake_a_thief(void)
 {
-    return bound_worker ? bound_worker->running : NULL;
+    atomic_thread_fence(memory_order_seq_cst);
+    if (!thief_available || !atomic_exchange(&thief_available, false))
+        return;
+    for (int i = 0; i < runtime.worker_count; i++)
+        if (wake_if_asleep(&runtime.workers[i], WORKER_WOKEN_TO_STEAL))
+            return;
 }
 
-__attribute__((noinline)) weft_fiber *fiber_self(const char *call)
+/* It takes no lock, so a signal handler may call it. */
+void worker_post(struct worker *worker, struct message *message)
 {
-    if (!bound_worker || !bound_worker->running)
-        panic("%s must be called on a fiber, inside weft_run", call);
-    return bound_worker->running;
+    /* The message may run, and the run end, before we are done. weft_run waits for its workers. */
+    struct worker *here = this_worker();
+    bool held = !here && runtime_hold();
+    struct message *newest = worker->mailbox;
+    do
+        message->next = newest;
+    while (!atomic_compare_exchange_weak(&worker->mailbox, &newest, message)); /* also a fence */
+    worker_wake(worker);
+    if (held)
+        runtime_release();
 }
 
-int weft_worker_index(void)
+static void read_mailbox(struct worker *self)
 {
-    struct worker *worker = this_worker();
-    return worker ? worker->index : -1;
-}
-
-/* Runs the fiber until it yields, parks or ends. */
-static void run_fiber(struct worker *self, weft_fiber *fiber)
-{
-    fiber->worker = self;
-    fiber->movable = fiber->migratable;
-    atomic_store_explicit(&fiber->state, WEFT_FIBER_RUNNING, memory_order_relaxed);
-    self->running = fiber;
-    self->budget = CALL_BUDGET;
-
-    note_event(EVENT_RUN, fiber, NULL);
-    errno = fiber->saved_errno;
-    weft_coro_resume(&fiber->coro);
-    fiber->saved_errno = errno;
-    note_event(EVENT_STOP, fiber, NULL);
-
-    self->running = NULL;
-}
-
-/* Deals with a fiber that has just come off its stack. */
-static void put_away(struct worker *self, weft_fiber *fiber)
-{
-    if (fiber->coro.state == WEFT_CORO_DONE) {
-        fiber_bury(fiber);
-    } else if (fiber->state == WEFT_FIBER_RUNNING) {
-        /* It did not park, so it yielded. */
-        atomic_store_explicit(&fiber->state, WEFT_FIBER_READY, memory_order_relaxed);
-        queue_push(self, fiber);
-    } else if (fiber->deadline != WEFT_FOREVER) {
-        int error = runtime.backend->arm(self, fiber);
-        if (error)
-            fiber_wake(fiber, error);
-    } else if (fiber->blocker) {
-        note_event(EVENT_BLOCK, fiber, NULL);
+    struct message *newest = self->mailbox ? atomic_exchange(&self->mailbox, NULL) : NULL;
+    struct message *oldest = NULL;
+    while (newest) { /* reverse the list */
+        struct message *message = newest;
+        newest = message->next;
+        message->next = oldest;
+        oldest = message;
+    }
+    while (oldest) {
+        struct message *message = oldest;
+        oldest = message->next;
+        message->run(message);
     }
 }
 
-void worker_defer(void (*fn)(void))
+/* A worker holds the run while it has a fiber. So most spawns and ends write nothing global. */
+void worker_add_fiber(struct worker *worker, weft_fiber *fiber)
 {
-    struct worker *self = this_worker();
-    self->deferred = fn;
-    runtime.backend->interrupt(self);
+    spin_lock(&worker->lock);
+    if (list_is_empty(&worker->fibers))
+        runtime.holds++;
+    list_append(&worker->fibers, &fiber->sibling);
+    fiber->worker = worker;
+    spin_unlock(&worker->lock);
 }
 
-void worker_poll(struct worker *self, bool wait)
+/* Returns true if it was the worker's last. The caller must then call runtime_release. */
+bool worker_remove_fiber(weft_fiber *fiber)
+{
+    spin_lock(&fiber->worker->lock);
+    list_remove(&fiber->sibling);
+    bool last = list_is_empty(&fiber->worker->fibers);
+    spin_unlock(&fiber->worker->lock);
+    return last;
+}
+
+/* Moves the older half of the victim's shared fibers here. Returns whether there were any. */
+static bool steal_from(struct worker *self, struct worker *victim)
+{
+    weft_fiber *stolen[STEAL_MAX];
+    spin_lock(&victim->lock);
+    int half = (victim->shared_count + 1) / 2, count = half < STEAL_MAX ? half : STEAL_MAX;
+    for (int i = 0; i < count; i++)
+        stolen[i] = container_of(list_pop(&victim->shared), weft_fiber, link);
+    victim->shared_count -= count;
+    spin_unlock(&victim->lock);
+
+    /* One lock at a time: two workers that steal from each other must not deadlock. */
+    for (int i = 0; i < count; i++) {
+        note_event(EVENT_STEAL, stolen[i], victim);
+        runtime_hold(); /* for the moment in which the fiber belongs to no worker */
+        if (worker_remove_fiber(stolen[i]))
+            runtime_release();
+        worker_add_fiber(self, stolen[i]);
+        runtime_release();
+        queue_share(self, stolen[i]);
+    }
+    return count > 0;
+}
+
+/* Each thief starts at its own neighbour, so that thieves spread over the victims. */
+static bool steal(struct worker *self)
+{
+    for (int i = 1; i < runtime.worker_count; i++) {
+        struct worker *victim = &runtime.workers[(self->index + i) % runtime.worker_count];
+        if (victim->shared_count > 0 && steal_from(self, victim))
+            return true;
+    }
+    return false;
+}
+
+static bool anything_to_steal(void)
+{
+    for (int i = 0; i < runtime.worker_count; i++)
+        if (runtime.workers[i].shared_count > 0)
+            return true;
+    return false;
+}
+
+/* To sleep and be woken takes tens of microseconds. A worker that has just woken another worker's
+ * fiber often gets an answer sooner than that, so it first watches its mailbox for a moment. */
+static bool spin_for_reply(struct worker *self)
+{
+    if (!self->expects_reply || clock_is_virtual())
+        return false;
+    self->expects_reply = false;
+    for (weft_time limit = weft_after(SPIN_TIME); weft_now() < limit;)
+        if (self->mailbox)
+            return true;
+    return false;
+}
+
+static void poll_backend(struct worker *self, bool wait)
 {
     self->until_poll = POLL_INTERVAL;
-    runtime.backend->poll(self, wait);
-    if (self->deferred)
-        atomic_exchange(&self->deferred, NULL)();
+    run_backend.poll(self, wait);
+}
+
+static void sleep_until_woken(struct worker *self)
+{
+    self->state = WORKER_ASLEEP;
+    if (!thief_available) /* a write would take the cache line from every other core */
+        thief_available = true;
+    atomic_thread_fence(memory_order_seq_cst);
+    if (!self->mailbox && !anything_to_steal() && !runtime.stopping) {
+        note_event(EVENT_SLEEP, NULL, NULL);
+        poll_backend(self, true);
+        note_event(EVENT_AWAKE, NULL, NULL);
+    }
+
+    if (atomic_exchange(&self->state, WORKER_AWAKE) == WORKER_WOKEN_TO_STEAL) {
+        /* While the flag was clear, producers woke nobody. Set it, fence, and check the queues. */
+        thief_available = true;
+        atomic_thread_fence(memory_order_seq_cst);
+        steal(self);
+        if (anything_to_steal())
+            wake_a_thief();
+    }
 }
 
 void worker_loop(struct worker *self)
 {
+    self->loop = coro_current();
+    self->errno_address = &errno;
+    stack_cache_set(true);
     note_event(EVENT_WORKER_BEGIN, NULL, NULL);
     while (!runtime.stopping) {
-        /* Fibers that are always ready must not shut out those that wait for something. */
-        if (--self->until_poll < 0) {
-            worker_poll(self, false);
+        if (self->until_poll < 0) {
+            poll_backend(self, false);
             note_event(EVENT_POLL, NULL, NULL);
         }
-        if (self->inbox_count > 0)
-            read_inbox(self);
-
-        note_event(EVENT_PICK, NULL, NULL);
-        weft_fiber *fiber = queue_pop(self);
-        if (fiber) {
-            run_fiber(self, fiber);
-            put_away(self, fiber);
-        } else if (!queue_steal(self)) {
-            idle_sleep(self);
-        }
+        read_mailbox(self);
+        if (!run_fibers(self) && !steal(self) && !spin_for_reply(self))
+            sleep_until_woken(self);
     }
+    read_mailbox(self);
     note_event(EVENT_WORKER_END, NULL, NULL);
-}
-
-/* Switches from the fiber, or a coroutine inside it, to the run loop. Returns 0. */
-int switch_to_worker(weft_fiber *self)
-{
-    if (self->before_park) {
-        bool no_park = self->no_park;
-        self->no_park = true;
-        self->before_park(self->before_park_arg);
-        self->no_park = no_park;
-    }
-    return coro_suspend(&self->coro);
-}
-
-int weft_yield(void)
-{
-    return switch_to_worker(fiber_self("weft_yield"));
-}
-
-void spend_budget(weft_fiber *self)
-{
-    if (--self->worker->budget < 0 && self->no_yield == 0) {
-        self->worker->until_poll = 0; /* that was a long turn */
-        switch_to_worker(self);
-    }
+    stack_cache_set(false);
 }

@@ -5,7 +5,7 @@
 
 static void until_asleep(int worker)
 {
-    while (runtime.workers[worker].rest != WORKER_ASLEEP)
+    while (runtime.workers[worker].state != WORKER_ASLEEP)
         sched_yield();
 }
 

@@ -72,7 +72,8 @@ TEST(cycle_is_reported_while_other_fibers_run)
     ck_assert_int_eq(run.status, 5);
     assert_contains(run.output, "wait for each other in a cycle");
     assert_contains(run.output, "\"a\": parked (join of fiber 4 \"c\")");
-    assert_contains(run.output, "\"b\": parked (read lock held by fiber 2 \"a\")");
+    assert_contains(run.output, "\"b\": parked (read lock 0x");
+    assert_contains(run.output, " held by fiber 2 \"a\")");
     assert_contains(run.output, " held by fiber 3 \"b\")");
     ck_assert_ptr_null(strstr(run.output, "\"main\""));
 }

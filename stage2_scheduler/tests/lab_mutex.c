@@ -1,8 +1,7 @@
-/* The mutex's insides. Its races are in races/. */
-#include "../src/sync/mutex.h"
-
+/* The mutex's hand-over and budget. Its races are in races/. */
 #include <fibers.h>
 #include <weft/internal/worker.h>
+#include <weft/sync.h>
 
 static weft_mutex *mutex;
 static weft_fiber *other;
@@ -28,7 +27,7 @@ LAB_TEST(a_fiber_that_wants_a_held_mutex_parks, 1)
     weft_yield();
     ck_assert_msg(is_parked(other), "expected a fiber that wants a held mutex to be parked");
     weft_mutex_unlock(mutex);
-    ck_assert_msg(mutex->owner == other, "expected the unlock to make the waiter the owner");
+    ck_assert_msg(!weft_mutex_try_lock(mutex), "expected the unlock to make the waiter the owner");
     join(other);
     weft_mutex_destroy(mutex);
 }

@@ -1,10 +1,12 @@
 /* Park and wake, and join, on one worker. */
 #include <fibers.h>
-#include <weft/internal/fiber.h>
+#include <weft/internal/wait.h>
+
+static const struct wait_kind testing = {.name = "test"};
 
 static void park_once(void *reason)
 {
-    park_begin(weft_self(), "test", NULL);
+    wait_begin(weft_self(), &testing, NULL);
     *(int *)reason = park(weft_self());
 }
 
@@ -18,9 +20,9 @@ FIBER_TEST(parked_fiber_runs_only_after_a_wake, 1)
         weft_yield();
     ck_assert_int_eq(weft_fiber_state(fiber), WEFT_FIBER_PARKED);
 
-    ck_assert(fiber_wake(fiber, EPIPE));
+    fiber_wake(fiber, EPIPE);
     ck_assert_int_eq(weft_fiber_state(fiber), WEFT_FIBER_READY);
-    ck_assert_msg(!fiber_wake(fiber, EBADF), "a second waker also won");
+    fiber_wake(fiber, EBADF); /* the second waker loses */
     weft_yield();
     ck_assert_int_eq(weft_fiber_state(fiber), WEFT_FIBER_DONE);
     ck_assert_int_eq(reason, EPIPE);
@@ -30,9 +32,9 @@ FIBER_TEST(parked_fiber_runs_only_after_a_wake, 1)
 FIBER_TEST(wake_before_the_switch_is_not_lost, 1)
 {
     weft_fiber *self = weft_self();
-    ck_assert_msg(!fiber_wake(self, 0), "a running fiber was woken");
-    park_begin(self, "test", NULL);
-    ck_assert(fiber_wake(self, EINTR));
+    fiber_wake(self, 0); /* it is running, so this does nothing */
+    wait_begin(self, &testing, NULL);
+    fiber_wake(self, EINTR);
     ck_assert_int_eq(park(self), EINTR);
 }
 

@@ -1,20 +1,16 @@
 /* Deadlines and sleep.
  *
- * A deadline is a field of the fiber. It costs nothing more until the fiber parks, when the run
- * loop has the poller file an alarm for it. A sleep is a park with a deadline and no other waker.
- */
-#include "poller.h"
-
+ * A deadline is a field of the fiber. It costs nothing more until the fiber parks, which adds a
+ * timer to the worker's heap. A sleep is a wait with a deadline and no other waker. */
 #include <weft/deadline.h>
+#include <weft/internal/wait.h>
 
 weft_scope weft_deadline(weft_time when)
 {
     weft_fiber *self = fiber_self("weft_deadline");
     weft_scope scope = {self->deadline, self->shielded};
-    if (when < self->deadline) {
-        self->deadline = when;
-        pollers_start(); /* if this fails, so does the first wait that needs an alarm */
-    }
+    if (when < self->deadline)
+        self->deadline = when < 0 ? 0 : when;
     return scope;
 }
 
@@ -30,13 +26,14 @@ weft_time weft_current_deadline(void)
 
 int weft_sleep_until(weft_time when)
 {
+    static const struct wait_kind sleeping = {"sleep", .external = true};
     weft_fiber *self = fiber_self("weft_sleep");
     int reason = interruption(self);
     if (reason)
         return errno_result(reason);
 
     weft_scope scope = weft_deadline(when);
-    park_begin(self, "sleep", NULL);
+    wait_begin(self, &sleeping, NULL);
     reason = park(self);
     weft_scope_end(scope);
 

@@ -1,58 +1,38 @@
 /* Waiting for descriptors by number. */
 #include "slot.h"
 
-static int watch(struct fd_waiter *waiter)
+static int watch(weft_fiber *self, struct fd_waiter *waiter)
 {
     struct slot *slot = slot_find(waiter->fd);
-    spin_lock(&slot->lock);
-    int error = slot_watch(slot, waiter);
-    spin_unlock(&slot->lock);
+    wait_lock(&slot->lock);
+    int error = slot_watch(slot, waiter, false);
+    if (!error)
+        wait_add(self, &waiter->waiter, &slot->waiters, &slot->lock);
+    wait_unlock(&slot->lock);
     return error;
-}
-
-/* A close can come after the wake but before the fiber runs. Trying again then could reach
- * whatever has the number now. */
-static bool was_closed(const struct fd_waiter *waiter)
-{
-    struct slot *slot = slot_find(waiter->fd);
-    spin_lock(&slot->lock);
-    bool closed = slot->generation != waiter->generation;
-    spin_unlock(&slot->lock);
-    return closed;
-}
-
-static int make_slots(const struct fd_waiter *waiters, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (!slot_create(waiters[i].fd))
-            return errno;
-    return 0;
 }
 
 int fd_wait_any(weft_fiber *self, struct fd_waiter *waiters, size_t count)
 {
-    int error = pollers_start();
-    if (error || (error = make_slots(waiters, count)))
-        return error;
+    static const struct wait_kind one = {"descriptor", .external = true};
+    static const struct wait_kind many = {"descriptors", .external = true};
+    for (size_t i = 0; i < count; i++)
+        if (!slot_create(waiters[i].fd))
+            return errno;
 
-    park_begin(self, count == 1 ? "descriptor" : "descriptors", waiters);
-    size_t watched = 0;
-    while (watched < count && !error) {
-        waiters[watched].fiber = self;
-        error = watch(&waiters[watched]);
-        watched += !error;
-    }
-    /* A park that has begun must end as any other does: another waker may have claimed it. */
+    wait_begin(self, count == 1 ? &one : &many, waiters);
+    int error = 0;
+    for (size_t i = 0; i < count && !error; i++)
+        error = watch(self, &waiters[i]);
+    /* A wait that has begun must end as any other does: another waker may have claimed it. */
     if (error)
         fiber_wake(self, error);
-    int reason = park(self);
+    int result = park(self);
 
-    for (size_t i = 0; i < watched; i++) {
-        slot_unwatch(&waiters[i]);
-        if (reason == 0 && was_closed(&waiters[i]))
-            reason = EBADF;
-    }
-    return reason;
+    /* A close can also come after the wake. Trying again could reach the number's next owner. */
+    for (size_t i = 0; i < count && result == 0; i++)
+        result = error ? error : was_closed(&waiters[i]) ? EBADF : 0;
+    return result;
 }
 
 int weft_wait_fd(int fd, int events)

@@ -1,52 +1,20 @@
-/* Handles: making, using and closing a descriptor that Weft owns.
- *
- * A number must not be closed, and so perhaps reused, between another thread's check of the handle
- * and its system call. So a user raises `users` and then checks the handle, while a closer clears
- * the handle and then waits for `users` to drop. The wait is short: nobody parks as a user. */
+/* Handles: making and closing a descriptor that Weft owns. */
 #include "slot.h"
 
 #include <fcntl.h>
 #include <netinet/in.h>
 
-struct slot *handle_enter(weft_io io)
-{
-    struct slot *slot = io > 0 ? slot_find(fd_of(io)) : NULL;
-    if (!slot)
-        return NULL;
-    slot->users++;
-    if (slot->handle == io)
-        return slot;
-    slot->users--;
-    return NULL;
-}
-
-void handle_leave(struct slot *slot)
-{
-    slot->users--;
-}
-
-struct slot *handle_lock(weft_io io)
-{
-    struct slot *slot = io > 0 ? slot_find(fd_of(io)) : NULL;
-    if (!slot)
-        return NULL;
-    spin_lock(&slot->lock);
-    if (slot->handle == io)
-        return slot;
-    spin_unlock(&slot->lock);
-    return NULL;
-}
-
 static weft_io take_over(struct slot *slot, int fd, enum fd_kind kind)
 {
-    spin_lock(&slot->lock);
+    wait_lock(&slot->lock);
     slot_retire(slot);
+    slot_wake_all(slot); /* anyone who still waits for the number's last owner */
     slot->kind = kind;
-    slot->shortcut = kind == FD_TCP;
-    slot->drained_at = slot->edges[READING] - 1;
+    slot->short_read_drains = kind == FD_TCP;
+    slot->drained_by = NULL;
     weft_io io = make_tag(slot->generation, fd);
     slot->handle = io;
-    spin_unlock(&slot->lock);
+    wait_unlock(&slot->lock);
     return io;
 }
 
@@ -92,17 +60,37 @@ weft_io weft_socket(int domain, int type, int protocol)
 
 int weft_io_fd(weft_io io)
 {
-    struct slot *slot = io > 0 ? slot_find(fd_of(io)) : NULL;
+    struct slot *slot = slot_of(io);
     return slot && slot->handle == io ? fd_of(io) : errno_result(EBADF);
 }
 
-/* Call it with the slot locked; it unlocks. */
+/* Call it with the slot locked; it unlocks. attempt_once in io.c explains `users`. */
 static void give_up(struct slot *slot)
 {
     slot_retire(slot);
-    spin_unlock(&slot->lock);
+    wait_unlock(&slot->lock);
     while (slot->users > 0)
-        sched_yield();
+        SYSCALL(SYS_sched_yield);
+}
+
+void fd_close_begin(int fd)
+{
+    struct slot *slot = slot_find(fd);
+    if (slot) {
+        wait_lock(&slot->lock);
+        give_up(slot);
+    }
+}
+
+/* The wake comes after the close. A fiber that woke before it could wait again, and miss it. */
+void fd_close_end(int fd)
+{
+    struct slot *slot = slot_find(fd);
+    if (slot) {
+        wait_lock(&slot->lock);
+        slot_wake_all(slot);
+        wait_unlock(&slot->lock);
+    }
 }
 
 int weft_close(weft_io io)
@@ -111,14 +99,7 @@ int weft_close(weft_io io)
     if (!slot)
         return errno_result(EBADF);
     give_up(slot);
-    return SYSCALL(SYS_close, fd_of(io)) < 0 ? -1 : 0;
-}
-
-void fd_closing(int fd)
-{
-    struct slot *slot = slot_find(fd);
-    if (slot) {
-        spin_lock(&slot->lock);
-        give_up(slot);
-    }
+    long result = SYSCALL(SYS_close, fd_of(io));
+    fd_close_end(fd_of(io));
+    return errno_result((int)-result);
 }

@@ -1,81 +1,73 @@
-/* No entry is earlier than its parent. Most deadlines never come, so removal from the middle is
- * the common case, and each alarm knows its position to make that logarithmic. */
+/* A pairing heap: a tree in which no timer is earlier than its parent, and a timer may have any
+ * number of children. `child` is the first child and `next` the next sibling. `previous` is the
+ * sibling before, or the parent of a first child.
+ *
+ * The links are inside the timers, so adding one needs no memory and cannot fail. Adding takes
+ * constant time, and so does removing a timer that has no children. That is the common case, since
+ * most deadlines never come. Any other removal takes logarithmic time on average. */
 #include "heap.h"
 
-#include <stdlib.h>
-
-static bool earlier(const struct heap_entry *a, const struct heap_entry *b)
+static void add_child(struct timer *parent, struct timer *child)
 {
-    return a->when < b->when || (a->when == b->when && a->order < b->order);
+    child->previous = parent;
+    child->next = parent->child;
+    if (child->next)
+        child->next->previous = child;
+    parent->child = child;
 }
 
-static void put(struct heap *heap, size_t position, struct heap_entry entry)
+/* Makes one tree of two, either of which may be NULL. */
+static struct timer *merge(struct timer *a, struct timer *b)
 {
-    heap->entries[position] = entry;
-    entry.alarm->position = position;
+    if (!a || !b)
+        return a ? a : b;
+    bool a_is_earlier = a->when < b->when || (a->when == b->when && a->order < b->order);
+    add_child(a_is_earlier ? a : b, a_is_earlier ? b : a);
+    return a_is_earlier ? a : b;
 }
 
-/* Fills the hole at `position` with `entry`, moving the hole up or down until the order holds. */
-static inline void sift(struct heap *heap, size_t position, struct heap_entry entry)
+/* Makes one tree of a list of siblings. Merging them in pairs first keeps the tree balanced. */
+static struct timer *merge_siblings(struct timer *first)
 {
-    const struct heap_entry *entries = heap->entries;
-    while (position > 1 && earlier(&entry, &entries[position / 2])) {
-        put(heap, position, entries[position / 2]);
-        position /= 2;
+    struct timer *pairs = NULL, *tree = NULL;
+    while (first) {
+        struct timer *second = first->next, *rest = second ? second->next : NULL;
+        struct timer *pair = merge(first, second);
+        pair->next = pairs;
+        pairs = pair;
+        first = rest;
     }
-    while (2 * position <= heap->count) {
-        size_t child = 2 * position;
-        if (child < heap->count && earlier(&entries[child + 1], &entries[child]))
-            child++;
-        if (!earlier(&entries[child], &entry))
-            break;
-        put(heap, position, entries[child]);
-        position = child;
+    while (pairs) {
+        struct timer *pair = pairs;
+        pairs = pair->next;
+        tree = merge(tree, pair);
     }
-    put(heap, position, entry);
+    return tree;
 }
 
-int heap_add(struct heap *heap, struct alarm *alarm, weft_time when)
+static void add_tree(struct heap *heap, struct timer *tree)
 {
-    if (heap->count == heap->capacity) {
-        size_t capacity = heap->capacity ? 2 * heap->capacity : 64;
-        struct heap_entry *entries = reallocarray(heap->entries, capacity + 1, sizeof *entries);
-        if (!entries)
-            return ENOMEM;
-        heap->entries = entries;
-        heap->capacity = capacity;
-    }
-    sift(heap, ++heap->count, (struct heap_entry){when, heap->added++, alarm});
-    return 0;
+    struct timer *root = merge(heap->top.child, tree);
+    heap->top.child = NULL;
+    add_child(&heap->top, root);
 }
 
-void heap_remove(struct heap *heap, struct alarm *alarm)
+void heap_add(struct heap *heap, struct timer *timer)
 {
-    size_t hole = alarm->position;
-    if (hole == 0)
+    timer->order = heap->added++;
+    timer->child = NULL;
+    add_tree(heap, timer);
+}
+
+void heap_remove(struct heap *heap, struct timer *timer)
+{
+    struct timer *previous = timer->previous;
+    if (!previous)
         return;
-    alarm->position = 0;
-    struct heap_entry last = heap->entries[heap->count--];
-    if (hole <= heap->count)
-        sift(heap, hole, last);
-}
-
-weft_time heap_next(const struct heap *heap)
-{
-    return heap->count > 0 ? heap->entries[1].when : WEFT_FOREVER;
-}
-
-struct alarm *heap_pop_due(struct heap *heap, weft_time now)
-{
-    if (heap->count == 0 || heap->entries[1].when > now)
-        return NULL;
-    struct alarm *alarm = heap->entries[1].alarm;
-    heap_remove(heap, alarm);
-    return alarm;
-}
-
-void heap_free(struct heap *heap)
-{
-    free(heap->entries);
-    *heap = (struct heap){0};
+    *(previous->child == timer ? &previous->child : &previous->next) = timer->next;
+    if (timer->next)
+        timer->next->previous = previous;
+    timer->previous = NULL;
+    if (timer->child)
+        add_tree(heap, merge_siblings(timer->child));
 }

@@ -1,70 +1,69 @@
 /* Fiber I/O on a handle: try the call, and on EAGAIN park until an event and try again.
  *
- * An edge-triggered event comes once. If it came after the call failed but before the fiber was in
- * the slot's list, the fiber would wait for ever. So the slot counts its events: a call reads the
- * count before it tries, and parks only if the count is still the same. */
+ * An edge-triggered event comes only once, but it cannot slip in between the try and the park. It
+ * stays in this worker's epoll until the worker polls, and the worker is busy running this fiber.
+ */
 #include "io.h"
 
-/* Parks until the descriptor has had an event since its count was `seen`. Returns 0 or an errno
- * value. */
-static int wait_for_edge(weft_fiber *self, weft_io io, enum direction direction, unsigned seen)
+/* Returns 0 or an errno value. */
+static int wait_for_event(weft_fiber *self, weft_io io, short events)
 {
-    int error = pollers_start();
-    if (error)
-        return error;
+    static const struct wait_kind reading = {"read", .external = true};
+    static const struct wait_kind writing = {"write", .external = true};
     struct slot *slot = handle_lock(io);
     if (!slot)
         return EBADF;
-    error = slot_join_poller(slot, fd_of(io));
-    if (error || slot->edges[direction] != seen) {
-        spin_unlock(&slot->lock);
-        return error;
+    struct fd_waiter waiter = {.fd = fd_of(io), .events = events};
+    int error = slot_watch(slot, &waiter, true);
+    if (!error) {
+        wait_begin(self, events == POLLIN ? &reading : &writing, slot);
+        wait_add(self, &waiter.waiter, &slot->waiters, &slot->lock);
     }
-
-    struct fd_waiter waiter = {
-        .fd = fd_of(io), .events = direction == READING ? EPOLLIN : EPOLLOUT, .fiber = self};
-    park_begin(self, direction == READING ? "read" : "write", &waiter);
-    list_append(&slot->waiters, &waiter.link);
-    spin_unlock(&slot->lock);
-    error = park(self);
-    slot_unwatch(&waiter);
-    return error;
+    wait_unlock(&slot->lock);
+    return error ? error : park(self);
 }
 
-ssize_t io_retry(weft_io io, enum direction direction, io_attempt *attempt, struct io_args args)
+/* A number must not be closed, and so perhaps reused, between our check of the handle and our
+ * system call. So we raise `users` and then check the handle, while a closer clears the handle and
+ * then waits for `users` to drop. That wait is short, because nobody parks as a user. */
+static long attempt_once(weft_io io, io_attempt *attempt, const struct io_args *args)
+{
+    struct slot *slot = slot_of(io);
+    if (!slot)
+        return -EBADF;
+    slot->users++;
+    long result = slot->handle == io ? attempt(slot, fd_of(io), args) : -EBADF;
+    slot->users--;
+    return result;
+}
+
+ssize_t io_retry(weft_io io, short events, io_attempt *attempt, struct io_args args)
 {
     weft_fiber *self = args.flags & MSG_DONTWAIT ? NULL : fiber_self("I/O that may wait");
     int error = self ? checkpoint(self) : 0;
     while (!error) {
-        struct slot *slot = handle_enter(io);
-        if (!slot)
-            return errno_result(EBADF);
-        unsigned seen = slot->edges[direction];
-        long result = attempt(slot, fd_of(io), &args);
-        handle_leave(slot);
-
+        long result = attempt_once(io, attempt, &args);
         if (result >= 0)
             return result;
         error = (int)-result;
         if (error == EAGAIN && self)
-            error = wait_for_edge(self, io, direction, seen);
+            error = wait_for_event(self, io, events);
     }
     return errno_result(error);
 }
 
 static long attempt_read(struct slot *slot, int fd, const struct io_args *args)
 {
-    /* A short TCP read has emptied the socket, and more data will be a new edge. Until then a read
+    /* A short TCP read has emptied the socket, and more data will be a new event. Until then a read
      * can only fail, and skipping it saves one of a request's three system calls. */
-    unsigned edges = slot->edges[READING];
-    if (slot->shortcut && slot->drained_at == edges)
+    if (slot->short_read_drains && is_drained(slot))
         return -EAGAIN;
 
     long got = slot->kind == FD_OTHER
                    ? SYSCALL(SYS_read, fd, args->data, args->size)
                    : SYSCALL(SYS_recvfrom, fd, args->data, args->size, 0, NULL, NULL);
     if (got > 0 && (size_t)got < args->size)
-        atomic_store_explicit(&slot->drained_at, edges, memory_order_relaxed);
+        mark_drained(slot);
     return got;
 }
 
@@ -72,7 +71,7 @@ ssize_t weft_read(weft_io io, void *buffer, size_t size)
 {
     if (size == 0)
         return weft_io_fd(io) < 0 ? -1 : 0;
-    return io_retry(io, READING, attempt_read, (struct io_args){.data = buffer, .size = size});
+    return io_retry(io, POLLIN, attempt_read, (struct io_args){.data = buffer, .size = size});
 }
 
 static long attempt_write(struct slot *slot, int fd, const struct io_args *args)
@@ -85,7 +84,7 @@ static long attempt_write(struct slot *slot, int fd, const struct io_args *args)
 ssize_t weft_write_some(weft_io io, const void *buffer, size_t size)
 {
     struct io_args args = {.data = (void *)buffer, .size = size};
-    return io_retry(io, WRITING, attempt_write, args);
+    return io_retry(io, POLLOUT, attempt_write, args);
 }
 
 ssize_t weft_write(weft_io io, const void *buffer, size_t size)

@@ -12,8 +12,22 @@ struct io_args {
     socklen_t address_size, *address_size_out;
 };
 
+/* A descriptor is drained if a call has just emptied it, and no event has come since. That holds
+ * only for the worker that made the call: another worker's epoll may have an event that it has not
+ * looked at yet. */
+static inline bool is_drained(const struct slot *slot)
+{
+    return slot->drained_by && slot->drained_by == this_worker();
+}
+
+static inline void mark_drained(struct slot *slot)
+{
+    atomic_store_explicit(&slot->drained_by, this_worker(), memory_order_relaxed);
+}
+
 /* Makes one system call, which does not block. Returns its result, or minus the error. */
 typedef long io_attempt(struct slot *slot, int fd, const struct io_args *args);
 
-/* Attempts until the result is not EAGAIN, waiting in between. Returns it, or -1 with errno. */
-ssize_t io_retry(weft_io io, enum direction direction, io_attempt *attempt, struct io_args args);
+/* Attempts until the result is not EAGAIN, waiting for `events` in between. Returns it, or -1 with
+ * errno. */
+ssize_t io_retry(weft_io io, short events, io_attempt *attempt, struct io_args args);

@@ -2,10 +2,9 @@
  *
  * A job lives on the stack of the fiber that waits for it. A pool thread takes it from the queue,
  * runs it, and wakes the fiber. If a deadline or cancellation wakes the fiber first, the fiber
- * takes a job that is still queued back, and waits again, shielded, for one that has started. */
+ * takes back a job that is still queued, and waits again, shielded, for one that has started. */
 #include <semaphore.h>
 #include <signal.h>
-#include <weft/internal/waiters.h>
 #include <weft/internal/worker.h>
 #include <weft/offload.h>
 
@@ -14,153 +13,148 @@ struct job {
     void (*fn)(void *);
     void *arg;
     int errno_value;
+    sigset_t mask;
     bool done;
     struct list waiter;
 };
 
-static struct {
-    struct spinlock lock; /* guards the rest, and every job */
-    struct list queue;
-    int queued;
-    int jobs; /* queued or running */
-    int thread_count;
-    bool stopping;
-    sem_t work; /* posted for each job, and for each thread when the run ends */
-    pthread_t threads[WEFT_OFFLOAD_THREADS];
-} pool;
+static struct wait_lock lock; /* guards the queue and every job */
+static struct list queue = {&queue, &queue};
+static int queued;
+static atomic_int jobs; /* queued or running */
+static sem_t work;      /* posted for each job, and for each thread when the run ends */
 
-/* Call it with the pool locked; it unlocks. */
+static pthread_mutex_t growing = PTHREAD_MUTEX_INITIALIZER; /* held to add a thread */
+static pthread_t threads[WEFT_OFFLOAD_THREADS_MAX];
+static atomic_int thread_count, thread_limit = WEFT_OFFLOAD_THREADS;
+
+/* An idle pool thread blocks every signal, so that it takes none of the program's. A job gets its
+ * fiber's mask, because child processes inherit it and a blocked fault would miss its handler. */
 static void run_job(struct job *job)
 {
-    pool.queued--;
-    spin_unlock(&pool.lock);
+    sigset_t idle_mask;
+    pthread_sigmask(SIG_SETMASK, &job->mask, &idle_mask);
     errno = job->errno_value;
     job->fn(job->arg);
     job->errno_value = errno;
+    pthread_sigmask(SIG_SETMASK, &idle_mask, NULL);
 
-    spin_lock(&pool.lock);
-    pool.jobs--;
+    jobs--;
+    wait_lock(&lock);
     job->done = true;
-    struct waiter *waiter = claim_first(&job->waiter);
-    spin_unlock(&pool.lock);
-    wake_claimed(waiter, 0);
+    wake_first(&job->waiter, 0);
+    wait_unlock(&lock);
 }
 
 static void *pool_thread(void *arg)
 {
-    (void)arg;
-    for (;;) {
-        sem_wait(&pool.work);
-        spin_lock(&pool.lock);
-        struct list *link = list_pop(&pool.queue); /* none, if its fiber took it back */
-        if (link) {
+    while (sem_wait(&work) < 0 || !runtime.stopping) {
+        wait_lock(&lock);
+        struct list *link = list_pop(&queue); /* none, if its fiber took it back */
+        queued -= link != NULL;
+        wait_unlock(&lock);
+        if (link)
             run_job(container_of(link, struct job, link));
-            continue;
-        }
-        bool stopping = pool.stopping;
-        spin_unlock(&pool.lock);
-        if (stopping)
-            return NULL;
     }
+    return arg;
 }
 
-static void stop_pool(struct cleanup *cleanup)
+static void stop_threads(void)
 {
-    (void)cleanup;
-    spin_lock(&pool.lock);
-    pool.stopping = true;
-    spin_unlock(&pool.lock);
-    for (int i = 0; i < pool.thread_count; i++)
-        sem_post(&pool.work);
-    for (int i = 0; i < pool.thread_count; i++)
-        pthread_join(pool.threads[i], NULL);
-    sem_destroy(&pool.work);
-    runtime.helpers -= pool.thread_count;
-    pool.thread_count = 0;
-    pool.stopping = false;
+    for (int i = 0; i < thread_count; i++)
+        sem_post(&work);
+    for (int i = 0; i < thread_count; i++)
+        pthread_join(threads[i], NULL);
+    runtime.helpers -= atomic_exchange(&thread_count, 0);
 }
 
-/* The caller holds the pool's lock. */
-static void add_thread(void)
+AT_LOAD static void set_up(void)
 {
-    static struct cleanup cleanup = {.run = stop_pool};
-    if (pool.thread_count == 0) {
-        list_init(&pool.queue);
-        sem_init(&pool.work, 0, 0);
+    static struct extension extension = {.run_ends = stop_threads};
+    extension_add(&extension);
+    sem_init(&work, 0, 0);
+}
+
+/* A thread starts with its creator's signal mask. */
+static void add_thread(const sigset_t *our_mask)
+{
+    sigset_t all;
+    sigfillset(&all);
+    pthread_mutex_lock(&growing);
+    pthread_sigmask(SIG_SETMASK, &all, NULL);
+    if (thread_count < thread_limit &&
+        pthread_create(&threads[thread_count], NULL, pool_thread, NULL) == 0) {
+        runtime.helpers++;
+        thread_count++;
     }
-
-    /* A thread starts with its creator's mask. Faults must still reach their handlers. */
-    sigset_t blocked, before;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGSEGV);
-    sigdelset(&blocked, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    int error = pthread_create(&pool.threads[pool.thread_count], NULL, pool_thread, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-
-    runtime.helpers += !error;
-    if (!error && pool.thread_count++ == 0)
-        runtime_add_cleanup(&cleanup);
+    pthread_sigmask(SIG_SETMASK, our_mask, NULL);
+    pthread_mutex_unlock(&growing);
 }
 
 static bool submit(struct job *job)
 {
-    spin_lock(&pool.lock);
-    if (pool.jobs >= pool.thread_count && pool.thread_count < WEFT_OFFLOAD_THREADS)
-        add_thread();
-    bool accepted = pool.thread_count > 0 && pool.queued < WEFT_OFFLOAD_QUEUE;
+    pthread_sigmask(SIG_SETMASK, NULL, &job->mask);
+    if (++jobs > thread_count && thread_count < thread_limit)
+        add_thread(&job->mask);
+
+    wait_lock(&lock);
+    bool accepted = thread_count > 0 && queued < WEFT_OFFLOAD_QUEUE;
     if (accepted) {
-        list_append(&pool.queue, &job->link);
-        pool.queued++;
-        pool.jobs++;
+        list_append(&queue, &job->link);
+        queued++;
     }
-    spin_unlock(&pool.lock);
+    wait_unlock(&lock);
     if (accepted)
-        sem_post(&pool.work);
+        sem_post(&work);
+    else
+        jobs--;
     return accepted;
 }
 
 static bool take_back(struct job *job)
 {
-    spin_lock(&pool.lock);
-    bool queued = !list_is_empty(&job->link);
-    if (queued) {
-        list_remove(&job->link);
-        pool.queued--;
-        pool.jobs--;
-    }
-    spin_unlock(&pool.lock);
-    return queued;
+    wait_lock(&lock);
+    bool still_queued = !list_is_empty(&job->link);
+    list_remove(&job->link);
+    queued -= still_queued;
+    jobs -= still_queued;
+    wait_unlock(&lock);
+    return still_queued;
 }
 
-static int wait_for_job(struct job *job, weft_fiber *self)
+static int wait_for_job(struct job *job, const struct wait_kind *kind)
 {
-    spin_lock(&pool.lock);
-    if (job->done) {
-        spin_unlock(&pool.lock);
-        return 0;
-    }
-    struct waiter waiter;
-    return wait_in(&job->waiter, &pool.lock, &waiter, self, "offload");
+    wait_lock(&lock);
+    if (!job->done)
+        return wait_in(&job->waiter, &lock, kind, job);
+    wait_unlock(&lock);
+    return 0;
 }
 
 int weft_offload(void (*fn)(void *), void *arg)
 {
+    static const struct wait_kind queuing = {"offload", .external = true};
+    static const struct wait_kind finishing = {"offload", .shielded = true, .untimed = true,
+                                               .external = true};
     struct job job = {.fn = fn, .arg = arg, .errno_value = errno};
     list_init(&job.waiter);
-    weft_fiber *self = fiber_self("weft_offload");
-    int error = checkpoint(self);
+    int error = checkpoint(fiber_self("weft_offload"));
     if (error || !submit(&job))
         return errno_result(error ? error : EAGAIN);
 
-    error = wait_for_job(&job, self);
+    error = wait_for_job(&job, &queuing);
     if (error && take_back(&job))
         return errno_result(error);
-    if (error) {
-        weft_scope scope = weft_shield();
-        wait_for_job(&job, self);
-        weft_scope_end(scope);
-    }
+    if (error)
+        wait_for_job(&job, &finishing);
     errno_set(job.errno_value);
+    return 0;
+}
+
+int weft_offload_set_threads(int count)
+{
+    if (count < 1 || count > WEFT_OFFLOAD_THREADS_MAX)
+        return errno_result(EINVAL);
+    thread_limit = count;
     return 0;
 }

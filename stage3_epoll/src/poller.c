@@ -1,192 +1,172 @@
-/* The backend that replaces the scheduler's futex. An idle worker sleeps in epoll, so it wakes for
- * whichever comes first: a descriptor, its earliest alarm, or its bell. */
-#include "poller.h"
-
+/* The back end that takes the place of the scheduler's futex. Each worker has a poller: an epoll
+ * and a heap of timers. An idle worker sleeps in its epoll, so it wakes for whichever comes first:
+ * a descriptor, its earliest timer, or another thread's write to its wake-up descriptor. */
+#include "heap.h"
 #include "slot.h"
 
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
 #include <sys/eventfd.h>
+#include <weft/internal/clock.h>
 
-enum { EVENTS_PER_POLL = 256 };
+enum { EVENTS_PER_POLL = 256, POLLS_BEFORE_TIMERS = 256 };
+enum { WAKE_UP_TAG = 0 }; /* no descriptor's tag is 0 */
 
-/* The tag of the bell's events. No descriptor's tag is 0. */
-#define BELL 0
+static struct poller {
+    _Alignas(64) int epoll;
+    int wake_up; /* an eventfd in the epoll */
+    struct heap timers;
+    weft_time last_poll;
+    int interval; /* switches between polls while the worker is busy */
+} pollers[WEFT_WORKERS_MAX];
 
-static struct poller pollers[WEFT_WORKERS_MAX];
+static int poller_count;
+unsigned run_number;
 
-struct poller *poller_of(const struct worker *worker)
+int epoll_of(const struct worker *worker)
 {
-    return &pollers[worker->index];
+    return pollers[worker->index].epoll;
 }
 
-struct poller *this_poller(void)
+static long wait_in_epoll(int epoll, struct epoll_event *events, weft_time timeout)
 {
-    struct worker *worker = this_worker();
-    return worker ? poller_of(worker) : NULL;
-}
-
-/* The bell is edge-triggered: each write is an event, and nobody needs to read it. */
-static void ring_bell(const struct poller *poller)
-{
-    SYSCALL(SYS_write, poller->bell, &(uint64_t){1}, sizeof(uint64_t));
-}
-
-void poller_send(struct poller *poller, struct errand *errand)
-{
-    spin_lock(&poller->lock);
-    bool first = list_is_empty(&poller->errands);
-    list_append(&poller->errands, &errand->link);
-    /* Under the lock, because the run may end as soon as the errand is done. */
-    if (first && poller != this_poller())
-        ring_bell(poller);
-    spin_unlock(&poller->lock);
-}
-
-static bool has_errands(struct poller *poller)
-{
-    spin_lock(&poller->lock);
-    bool any = !list_is_empty(&poller->errands);
-    spin_unlock(&poller->lock);
-    return any;
-}
-
-static void run_errands(struct poller *poller)
-{
-    struct list errands;
-    spin_lock(&poller->lock);
-    list_move_all(&poller->errands, &errands);
-    spin_unlock(&poller->lock);
-    for (struct list *link; (link = list_pop(&errands));) {
-        struct errand *errand = container_of(link, struct errand, link);
-        errand->run(errand);
+    /* epoll_pwait2 came with Linux 5.11. Emulators lack it too, and some sandboxes forbid it. */
+    static atomic_bool milliseconds_only;
+    if (timeout > 0 && timeout != WEFT_FOREVER && !milliseconds_only) {
+        struct timespec span = to_timespec(timeout);
+        long count = SYSCALL(SYS_epoll_pwait2, epoll, events, EVENTS_PER_POLL, &span, NULL, 0L);
+        if (count != -ENOSYS && count != -EPERM)
+            return count;
+        milliseconds_only = true;
     }
+    /* Round up: waking early would only spin until the timer is due. */
+    weft_time ms = timeout / WEFT_MS + (timeout % WEFT_MS != 0);
+    if (ms > INT_MAX)
+        ms = timeout == WEFT_FOREVER ? -1 : INT_MAX;
+    return SYSCALL(SYS_epoll_pwait, epoll, events, EVENTS_PER_POLL, (int)ms, NULL, 0L);
 }
 
-bool poller_spawn(const struct poller *poller, void (*fn)(void *), void *arg, const char *name)
-{
-    struct weft_fiber_options options = {
-        .name = name, .detached = true, .pinned = true, .worker = poller->index};
-    return weft_spawn_with(fn, arg, &options) != NULL;
-}
-
-/* Waits for events if it may, but no longer than to the earliest alarm, and passes them on. Then
- * rings the alarms that are due. Returns the time. */
-static weft_time poll_step(struct poller *poller, bool wait)
+/* Waits up to `timeout` for events, and passes them on. Returns how many there were. */
+static long deliver_events(struct worker *self, weft_time timeout)
 {
     struct epoll_event events[EVENTS_PER_POLL];
-    weft_time until = wait ? heap_next(&poller->alarms) : 0;
-    int count = wait_for_events(poller->epoll, events, EVENTS_PER_POLL, until);
+    long count = wait_in_epoll(epoll_of(self), events, timeout);
+    if (count < 0 && count != -EINTR)
+        panic("a worker's epoll failed (%s); did the program close a descriptor of Weft's?",
+              strerror((int)-count));
     for (int i = 0; i < count; i++)
-        if (events[i].data.u64 != BELL)
-            slot_deliver(poller, events[i].data.u64, events[i].events);
+        if (events[i].data.u64 != WAKE_UP_TAG)
+            slot_deliver(self, (weft_io)events[i].data.u64, events[i].events);
+    return count;
+}
 
-    /* The clock decides what is due: a signal or the bell may have cut the timeout short. */
-    weft_time now = weft_now();
-    for (struct alarm *alarm; (alarm = heap_pop_due(&poller->alarms, now));)
-        alarm->ring(alarm);
-    return now;
+static void sleep_until(struct worker *self, const struct timer *timer)
+{
+    if (!timer || timer->when == WEFT_FOREVER) {
+        deliver_events(self, WEFT_FOREVER);
+        return;
+    }
+    weft_time when = timer->when, left = when - weft_now();
+    /* Virtual time passes only when there is nothing else to do, and then all at once. */
+    if (left > 0 && deliver_events(self, clock_is_virtual() ? 0 : left) == 0 && clock_is_virtual())
+        clock_set_virtual(when);
+}
+
+static struct timer *due_timer(const struct poller *poller, weft_time now)
+{
+    struct timer *first = heap_first(&poller->timers);
+    return first && first->when <= now ? first : NULL;
 }
 
 /* Sixty-four fibers that each compute for 10 ms would leave timers and sockets unseen for most of
  * a second. So a worker whose polls are far apart polls after every switch until they are not. */
-static void pace(struct worker *worker, struct poller *poller, weft_time busy)
+static void pace(struct worker *self, struct poller *poller, weft_time busy)
 {
     if (busy > 2 * WEFT_MS)
         poller->interval = 0;
     else if (poller->interval < POLL_INTERVAL)
         poller->interval = 2 * poller->interval + 1;
-    worker->until_poll = poller->interval;
+    self->until_poll = poller->interval;
 }
 
-static void backend_poll(struct worker *worker, bool wait)
+static void poller_poll(struct worker *self, bool wait)
 {
-    struct poller *poller = poller_of(worker);
-    weft_time now = poll_step(poller, wait && !has_errands(poller));
-    run_errands(poller);
-    pace(worker, poller, wait ? 0 : now - poller->last_poll);
+    struct poller *poller = &pollers[self->index];
+    if (wait)
+        sleep_until(self, heap_first(&poller->timers));
+
+    /* Input that came in time must win over its deadline, even if the process was stopped just
+     * now. So read the clock first, then collect all events, and only then expire timers. */
+    weft_time now = weft_now();
+    int polls = due_timer(poller, now) ? POLLS_BEFORE_TIMERS : !wait;
+    while (polls-- > 0 && deliver_events(self, 0) == EVENTS_PER_POLL)
+        continue;
+    for (struct timer *timer; (timer = due_timer(poller, now));) {
+        heap_remove(&poller->timers, timer);
+        timer->expire(timer);
+    }
+
+    pace(self, poller, wait ? 0 : now - poller->last_poll);
     poller->last_poll = now;
 }
 
-static void backend_interrupt(struct worker *worker)
+/* The descriptor is edge-triggered: each write is an event, and nobody needs to read it. */
+static void poller_wake(struct worker *worker)
 {
-    ring_bell(poller_of(worker));
+    SYSCALL(SYS_write, pollers[worker->index].wake_up, &(uint64_t){1}, sizeof(uint64_t));
 }
 
-static void deadline_passed(struct alarm *alarm)
+static void poller_add_timer(struct worker *self, struct timer *timer)
 {
-    fiber_wake(container_of(alarm, weft_fiber, alarm), ETIMEDOUT);
+    heap_add(&pollers[self->index].timers, timer);
 }
 
-static int backend_arm(struct worker *worker, weft_fiber *fiber)
+static void poller_remove_timer(struct worker *self, struct timer *timer)
 {
-    fiber->alarm.ring = deadline_passed;
-    return heap_add(&poller_of(worker)->alarms, &fiber->alarm, fiber->deadline);
+    heap_remove(&pollers[self->index].timers, timer);
 }
 
-static void backend_disarm(struct worker *worker, weft_fiber *fiber)
+/* If the program was started with standard output closed, its printf must not reach our eventfd. */
+static int above_standard(int fd)
 {
-    heap_remove(&poller_of(worker)->alarms, &fiber->alarm);
+    if (fd < 0 || fd > STDERR_FILENO)
+        return fd;
+    int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    SYSCALL(SYS_close, fd);
+    return moved;
 }
 
-static const struct backend epoll_backend = {
-    .poll = backend_poll,
-    .interrupt = backend_interrupt,
-    .arm = backend_arm,
-    .disarm = backend_disarm,
-};
-
-static void poller_close(struct poller *poller)
+/* All at the start, so that running out of descriptors later cannot cost a worker its clock. */
+static int pollers_open(void)
 {
-    spin_lock(&poller->lock); /* lets a poller_send finish */
-    SYSCALL(SYS_close, poller->bell);
-    SYSCALL(SYS_close, poller->epoll);
-    spin_unlock(&poller->lock);
-    heap_free(&poller->alarms);
-}
-
-/* Returns 0 or an errno value. Either way the poller must be closed. */
-static int poller_open(struct poller *poller, int index)
-{
-    *poller = (struct poller){.index = index, .bell = -1};
-    list_init(&poller->errands);
-    struct epoll_event bell = {EPOLLIN | EPOLLET, {.u64 = BELL}};
-    if ((poller->epoll = epoll_create1(EPOLL_CLOEXEC)) < 0 ||
-        (poller->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0 ||
-        epoll_ctl(poller->epoll, EPOLL_CTL_ADD, poller->bell, &bell) < 0)
-        return errno;
-    return 0;
-}
-
-static void close_pollers(struct cleanup *cleanup)
-{
-    (void)cleanup;
-    for (int i = 0; i < runtime.worker_count; i++)
-        poller_close(&pollers[i]);
-}
-
-/* All at once, so that running out of descriptors later cannot cost a worker its clock. */
-static int open_pollers(void)
-{
-    static struct cleanup cleanup = {.run = close_pollers};
-    for (int i = 0; i < runtime.worker_count; i++) {
-        int error = poller_open(&pollers[i], i);
-        if (error) {
-            for (; i >= 0; i--)
-                poller_close(&pollers[i]);
-            return error;
-        }
+    run_number++;
+    while (poller_count < runtime.worker_count) {
+        struct poller *poller = &pollers[poller_count++];
+        *poller = (struct poller){.wake_up = -1};
+        struct epoll_event event = {EPOLLIN | EPOLLET, {.u64 = WAKE_UP_TAG}};
+        if ((poller->epoll = above_standard(epoll_create1(EPOLL_CLOEXEC))) < 0 ||
+            (poller->wake_up = above_standard(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))) < 0 ||
+            epoll_ctl(poller->epoll, EPOLL_CTL_ADD, poller->wake_up, &event) < 0)
+            return errno;
     }
-    runtime_add_cleanup(&cleanup);
-    runtime_set_backend(&epoll_backend);
     return 0;
 }
 
-int pollers_start(void)
+static void pollers_close(void)
 {
-    static struct spinlock lock;
-    if (runtime.backend == &epoll_backend)
-        return 0;
-    spin_lock(&lock);
-    int error = runtime.backend == &epoll_backend ? 0 : open_pollers();
-    spin_unlock(&lock);
-    return error;
+    while (poller_count > 0) {
+        struct poller *poller = &pollers[--poller_count];
+        SYSCALL(SYS_close, poller->wake_up);
+        SYSCALL(SYS_close, poller->epoll);
+    }
 }
+
+const struct backend run_backend = {
+    .open = pollers_open,
+    .close = pollers_close,
+    .poll = poller_poll,
+    .wake = poller_wake,
+    .add_timer = poller_add_timer,
+    .remove_timer = poller_remove_timer,
+};

@@ -9,8 +9,8 @@
 #include <weft/signals.h>
 
 struct weft_signals {
-    weft_io bell;
-    pid_t process; /* a forked child shares the eventfd, and must not ring it */
+    weft_io eventfd;
+    pid_t process; /* a forked child shares the eventfd, and must not write to it */
 };
 
 static struct {
@@ -28,7 +28,7 @@ static void on_signal(int number)
     weft_signals *owner = catches[number].owner;
     if (owner && owner->process == getpid()) {
         catches[number].pending = true;
-        SYSCALL(SYS_write, fd_of(owner->bell), &(uint64_t){1}, sizeof(uint64_t));
+        SYSCALL(SYS_write, fd_of(owner->eventfd), &(uint64_t){1}, sizeof(uint64_t));
     }
     handlers_running--;
     errno = saved;
@@ -52,17 +52,17 @@ static int catch_signal(weft_signals *signals, int number)
 
 weft_signals *weft_signals_open(const int *numbers, int count)
 {
-    /* Each read takes one ring, so each of several waiting fibers can get its own. */
+    /* Each read takes one signal, so each of several waiting fibers can get its own. */
     int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE);
-    weft_io bell = fd < 0 ? -1 : handle_create(fd, FD_OTHER);
-    if (bell < 0)
+    weft_io io = fd < 0 ? -1 : handle_create(fd, FD_OTHER);
+    if (io < 0)
         return NULL;
     weft_signals *signals = malloc(sizeof *signals);
     if (!signals) {
-        weft_close(bell);
+        weft_close(io);
         return NULL;
     }
-    *signals = (weft_signals){bell, getpid()};
+    *signals = (weft_signals){io, getpid()};
     for (int i = 0; i < count; i++) {
         int error = catch_signal(signals, numbers[i]);
         if (error) {
@@ -84,8 +84,8 @@ int weft_signals_wait(weft_signals *signals)
             if (catches[number].owner == signals &&
                 atomic_exchange(&catches[number].pending, false))
                 return number;
-        uint64_t rings;
-        if (weft_read(signals->bell, &rings, sizeof rings) < 0)
+        uint64_t count;
+        if (weft_read(signals->eventfd, &count, sizeof count) < 0)
             return -1;
     }
 }
@@ -101,7 +101,7 @@ void weft_signals_close(weft_signals *signals)
         }
     }
     while (handlers_running > 0) /* one on another thread may still have the set */
-        sched_yield();
-    weft_close(signals->bell);
+        SYSCALL(SYS_sched_yield);
+    weft_close(signals->eventfd);
     free(signals);
 }

@@ -1,142 +1,182 @@
 /* From an epoll event to the fibers that wait for it.
  *
- * A descriptor's slot lists its waiters, from all workers and for either direction. An event wakes
- * those that it concerns. It is only a hint: each of them tries its call again.
+ * A descriptor's slot has one queue of waiters, from all workers and for all events. An event is
+ * only a hint: a fiber that it wakes tries its call again. It wakes one reader and one writer, not
+ * all of them. If more wait, epoll is asked to report the descriptor again if it is still ready.
  *
- * An owned descriptor is added to one epoll once, edge-triggered, for everything. It joins the
- * poller of its first waiter.
- *
- * A foreign one may be closed and its number reused without our knowing, so nothing about it is
- * remembered. Each wait arms it one-shot in the waiter's own epoll, for what all of that worker's
- * waiters want; epoll has room for only one registration of a descriptor.
+ * Each waiter has the descriptor in the epoll of its own worker, so that no busy worker can hold
+ * up another's fibers. An owned descriptor is added to one epoll, its home, once: edge-triggered,
+ * for everything. In any other epoll it is armed for one event at a time (EPOLLONESHOT). So is a
+ * foreign descriptor, which may be closed and its number reused without our knowing.
  *
  * An event carries the number and the slot's generation, never a pointer. One that was on its way
  * when the descriptor closed has an old generation, and is dropped. */
 #include "slot.h"
 
-#define OWNED_EVENTS (EPOLLIN | EPOLLOUT | EPOLLPRI | EPOLLRDHUP | EPOLLET)
+#include <stdlib.h>
+
+#define HOME_EVENTS (EPOLLIN | EPOLLOUT | EPOLLPRI | EPOLLRDHUP | EPOLLET)
 #define ALWAYS (EPOLLERR | EPOLLHUP)
 
-/* Registers, or registers anew; either way epoll reports what is ready already. `first` is the
- * operation more likely to be right. */
-static int register_fd(const struct poller *poller, int first, weft_io tag, uint32_t events)
+/* The table has two levels, so that it can grow without moving a slot, and needs no lock. */
+enum { CHUNK = 256 };
+static struct slot *_Atomic chunks[WEFT_FD_MAX / CHUNK];
+
+struct slot *slot_find(int fd)
 {
-    struct epoll_event event = {events, {.u64 = tag}};
-    long result = SYSCALL(SYS_epoll_ctl, poller->epoll, first, fd_of(tag), &event);
+    struct slot *chunk = fd >= 0 && fd < WEFT_FD_MAX ? chunks[fd / CHUNK] : NULL;
+    return chunk ? &chunk[fd % CHUNK] : NULL;
+}
+
+struct slot *slot_create(int fd)
+{
+    if (fd < 0 || fd >= WEFT_FD_MAX) {
+        errno = fd < 0 ? EBADF : EMFILE;
+        return NULL;
+    }
+    if (!chunks[fd / CHUNK]) {
+        struct slot *chunk = aligned_alloc(_Alignof(struct slot), CHUNK * sizeof *chunk);
+        struct slot *none = NULL;
+        if (!chunk)
+            return NULL;
+        for (int i = 0; i < CHUNK; i++) {
+            chunk[i] = (struct slot){.generation = 1};
+            list_init(&chunk[i].waiters);
+        }
+        if (!atomic_compare_exchange_strong(&chunks[fd / CHUNK], &none, chunk))
+            free(chunk); /* another thread was first */
+    }
+    return slot_find(fd);
+}
+
+struct slot *slot_of(weft_io io)
+{
+    return io > 0 ? slot_find(fd_of(io)) : NULL;
+}
+
+struct slot *handle_lock(weft_io io)
+{
+    struct slot *slot = slot_of(io);
+    if (!slot)
+        return NULL;
+    wait_lock(&slot->lock);
+    if (slot->handle == io)
+        return slot;
+    wait_unlock(&slot->lock);
+    return NULL;
+}
+
+bool was_closed(const struct fd_waiter *waiter)
+{
+    return slot_find(waiter->fd)->generation != waiter->generation;
+}
+
+static struct worker *home_of(const struct slot *slot)
+{
+    return slot->run == run_number ? slot->home : NULL;
+}
+
+/* Registers with the worker's epoll, or registers anew; either way epoll reports what is ready
+ * already. `operation` is the one more likely to be right. Returns 0 or an errno value. */
+static int arm(struct slot *slot, int fd, struct worker *self, int operation)
+{
+    struct epoll_event event = {home_of(slot) == self ? HOME_EVENTS : slot->wanted | EPOLLONESHOT,
+                                {.u64 = make_tag(slot->generation, fd)}};
+    long result = SYSCALL(SYS_epoll_ctl, epoll_of(self), operation, fd, &event);
     if (result == -ENOENT || result == -EEXIST) {
-        int other = result == -ENOENT ? EPOLL_CTL_ADD : EPOLL_CTL_MOD;
-        result = SYSCALL(SYS_epoll_ctl, poller->epoll, other, fd_of(tag), &event);
+        operation = result == -ENOENT ? EPOLL_CTL_ADD : EPOLL_CTL_MOD;
+        result = SYSCALL(SYS_epoll_ctl, epoll_of(self), operation, fd, &event);
     }
     return (int)-result;
 }
 
-static bool has_poller(const struct slot *slot)
+static int move_home(struct slot *slot, int fd, struct worker *self)
 {
-    return slot->poller && slot->run == runtime.run;
-}
-
-int slot_join_poller(struct slot *slot, int fd)
-{
-    if (has_poller(slot))
-        return 0;
-    struct poller *poller = this_poller();
-    int error = register_fd(poller, EPOLL_CTL_ADD, make_tag(slot->generation, fd), OWNED_EVENTS);
-    if (!error) {
-        slot->poller = poller;
-        slot->run = runtime.run;
-    }
-    return error;
-}
-
-static int arm_foreign(struct slot *slot, int fd, const struct poller *poller)
-{
-    uint32_t wanted = 0;
-    list_for_each (link, &slot->waiters) {
-        struct fd_waiter *waiter = container_of(link, struct fd_waiter, link);
-        if (waiter->poller == poller)
-            wanted |= waiter->events | ALWAYS;
-    }
-    if (!wanted)
-        return 0;
-    return register_fd(poller, EPOLL_CTL_MOD, make_tag(slot->generation, fd),
-                       wanted | EPOLLONESHOT);
-}
-
-/* Adds a waiter that also wants to hear of what is ready already. On failure it is not added. */
-int slot_watch(struct slot *slot, struct fd_waiter *waiter)
-{
-    waiter->poller = this_poller();
-    waiter->generation = slot->generation;
-    list_append(&slot->waiters, &waiter->link);
-
-    int error;
-    if (!slot->handle)
-        error = arm_foreign(slot, waiter->fd, waiter->poller);
-    else if (has_poller(slot))
-        error = register_fd(slot->poller, EPOLL_CTL_MOD, slot->handle, OWNED_EVENTS);
-    else
-        error = slot_join_poller(slot, waiter->fd);
+    if (home_of(slot))
+        SYSCALL(SYS_epoll_ctl, epoll_of(slot->home), EPOLL_CTL_DEL, fd, NULL);
+    slot->home = self;
+    slot->run = run_number;
+    int error = arm(slot, fd, self, EPOLL_CTL_ADD);
     if (error)
-        list_remove(&waiter->link);
+        slot->home = NULL;
     return error;
 }
 
-/* Takes the waiter out, if no waker has. */
-void slot_unwatch(struct fd_waiter *waiter)
+/* Makes sure that this worker will get an event for a waiter that is about to join the queue.
+ * `just_tried` says that the descriptor was not ready a moment ago. Returns 0 or an errno value. */
+int slot_watch(struct slot *slot, struct fd_waiter *waiter, bool just_tried)
 {
-    struct slot *slot = slot_find(waiter->fd);
-    spin_lock(&slot->lock);
-    list_remove(&waiter->link);
-    spin_unlock(&slot->lock);
-}
-
-static void release(struct fd_waiter *waiter, int reason)
-{
-    list_remove(&waiter->link);
-    if (waiter->fiber)
-        fiber_wake(waiter->fiber, reason);
-    else
-        waiter->notify(waiter, reason);
+    struct worker *self = this_worker();
+    bool alone = list_is_empty(&slot->waiters);
+    slot->wanted = (alone ? 0 : slot->wanted) | waiter->events;
+    waiter->generation = slot->generation;
+    if (home_of(slot) == self && just_tried)
+        return 0;
+    if (home_of(slot) != self && slot->handle && (alone || !home_of(slot)))
+        return move_home(slot, waiter->fd, self);
+    return arm(slot, waiter->fd, self, EPOLL_CTL_MOD);
 }
 
 /* Ends the present owner's use of the number. */
 void slot_retire(struct slot *slot)
 {
     slot->handle = 0;
-    slot->poller = NULL;
+    slot->home = NULL;
     slot->generation = slot->generation % INT32_MAX + 1; /* so that a handle is above 0 */
+}
+
+/* Returns false if the wait had ended already. */
+static bool release(struct fd_waiter *waiter)
+{
+    if (!waiter->notify)
+        return wake(&waiter->waiter, 0);
+    list_remove(&waiter->waiter.link);
+    waiter->notify(waiter);
+    return true;
+}
+
+void slot_wake_all(struct slot *slot)
+{
     list_for_each (link, &slot->waiters)
-        release(container_of(link, struct fd_waiter, link), EBADF);
+        release(container_of(link, struct fd_waiter, waiter.link));
 }
 
-static void count_edges(struct slot *slot, uint32_t events)
+/* Wakes the first waiter for each of the events. Returns true if one of them has another waiter. */
+static bool wake_some(struct slot *slot, uint32_t events)
 {
-    /* A read stops short before the end of the stream, an error or urgent data, and there will be
-     * no new edge for those. */
-    if (events & (EPOLLRDHUP | EPOLLPRI | ALWAYS))
-        slot->shortcut = false;
-    if (events & (EPOLLIN | ALWAYS))
-        slot->edges[READING]++;
-    if (events & (EPOLLOUT | ALWAYS))
-        slot->edges[WRITING]++;
-}
-
-void slot_deliver(struct poller *poller, uint64_t tag, uint32_t events)
-{
-    int fd = fd_of((weft_io)tag);
-    struct slot *slot = slot_find(fd);
-    spin_lock(&slot->lock);
-    if ((weft_io)tag == make_tag(slot->generation, fd)) {
-        if (slot->handle)
-            count_edges(slot, events);
-        list_for_each (link, &slot->waiters) {
-            struct fd_waiter *waiter = container_of(link, struct fd_waiter, link);
-            if (events & (waiter->events | ALWAYS))
-                release(waiter, 0);
-        }
-        /* The one shot is spent. If it cannot be renewed, the descriptor was closed unseen. */
-        if (!slot->handle && arm_foreign(slot, fd, poller) != 0)
-            slot_retire(slot);
+    uint32_t unused = events, wanted = 0;
+    list_for_each (link, &slot->waiters) {
+        struct fd_waiter *waiter = container_of(link, struct fd_waiter, waiter.link);
+        if (!((waiter->events | ALWAYS) & events))
+            wanted |= waiter->events;
+        else if (!((waiter->events | ALWAYS) & unused))
+            return true;
+        else if (release(waiter))
+            unused &= ~waiter->events | ALWAYS;
     }
-    spin_unlock(&slot->lock);
+    slot->wanted = wanted;
+    return false;
+}
+
+void slot_deliver(struct worker *self, weft_io tag, uint32_t events)
+{
+    struct slot *slot = slot_find(fd_of(tag));
+    wait_lock(&slot->lock);
+    if (tag == make_tag(slot->generation, fd_of(tag))) {
+        /* A read stops short before the end of the stream, an error or urgent data, and there will
+         * be no new event for those. */
+        if (events & (EPOLLRDHUP | EPOLLPRI | ALWAYS))
+            slot->short_read_drains = false;
+        if (events & (EPOLLIN | EPOLLRDHUP | EPOLLPRI | ALWAYS))
+            atomic_store_explicit(&slot->drained_by, NULL, memory_order_relaxed);
+
+        bool more = wake_some(slot, events);
+        bool one_shot_used = home_of(slot) != self && !list_is_empty(&slot->waiters);
+        if ((more || one_shot_used) && arm(slot, fd_of(tag), self, EPOLL_CTL_MOD) != 0) {
+            if (!slot->handle)
+                slot_retire(slot); /* it was closed without our knowing */
+            slot_wake_all(slot);
+        }
+    }
+    wait_unlock(&slot->lock);
 }

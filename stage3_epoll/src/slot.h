@@ -1,28 +1,31 @@
-/* The table of descriptors: a slot for each number. slot.c explains the protocol. */
+/* The table of descriptors: a slot for each number. slot.c explains the protocol.
+ *
+ * In the lock order of stage 2, a slot's lock is a wait lock, and a timer's lock comes after it. */
 #pragma once
 
-#include "poller.h"
-
+#include <sys/epoll.h>
 #include <weft/internal/fdwait.h>
+#include <weft/internal/worker.h>
 #include <weft/io.h>
 
-enum direction { READING, WRITING };
 enum fd_kind { FD_OTHER, FD_SOCKET, FD_TCP };
 
+/* The atomics can be read without the lock. Neighbours belong to different workers, so each slot
+ * has cache lines of its own. */
 struct slot {
-    struct spinlock lock;
-    uint32_t generation; /* changes whenever the number changes hands */
-    struct list waiters; /* of struct fd_waiter */
+    _Alignas(64) struct wait_lock lock;
+    struct list waiters;         /* of struct fd_waiter */
+    uint32_t wanted;             /* at least the events that they wait for */
+    _Atomic uint32_t generation; /* changes whenever the number gets a new owner */
 
-    /* The rest is for an owned descriptor. The atomics can be used without the lock. */
+    /* The rest is for an owned descriptor. */
     _Atomic weft_io handle; /* 0 if it is not owned */
     atomic_int users;       /* calls that are using the number right now */
     enum fd_kind kind;
-    struct poller *poller; /* whose epoll it is in, if `run` is still runtime.run */
+    struct worker *home; /* whose epoll it is in, if `run` is still run_number */
     unsigned run;
-    atomic_uint edges[2];   /* how many events there have been, in each direction */
-    atomic_bool shortcut;   /* a short read means that nothing is left */
-    atomic_uint drained_at; /* edges[READING] before the last short read, or accept */
+    atomic_bool short_read_drains;     /* a short read means that nothing is left */
+    struct worker *_Atomic drained_by; /* see is_drained in io.h */
 };
 
 /* A handle, which is also an event's tag, is a generation and a number. */
@@ -36,20 +39,22 @@ static inline int fd_of(weft_io tag)
     return (int)(tag & UINT32_MAX);
 }
 
-/* table.c. Slots never move and are never freed. */
-struct slot *slot_find(int fd);   /* NULL if the number has none */
-struct slot *slot_create(int fd); /* finds or makes it; NULL and errno on failure */
-
-/* slot.c. These three need the slot's lock held. The first two return 0 or an errno value. */
-int slot_join_poller(struct slot *slot, int fd);
-int slot_watch(struct slot *slot, struct fd_waiter *waiter);
-void slot_retire(struct slot *slot);
-
-void slot_unwatch(struct fd_waiter *waiter);
-void slot_deliver(struct poller *poller, uint64_t tag, uint32_t events);
-
-/* handle.c */
-weft_io handle_create(int fd, enum fd_kind kind); /* for a descriptor that is new */
-struct slot *handle_enter(weft_io io);            /* NULL if the handle is closed */
-void handle_leave(struct slot *slot);
+/* slot.c. Slots never move and are never freed. */
+struct slot *slot_find(int fd);       /* NULL if the number has none */
+struct slot *slot_create(int fd);     /* finds or makes it; NULL and errno on failure */
+struct slot *slot_of(weft_io io);     /* NULL if it was never a handle */
 struct slot *handle_lock(weft_io io); /* NULL, and no lock, if the handle is closed */
+bool was_closed(const struct fd_waiter *waiter);
+void slot_deliver(struct worker *self, weft_io tag, uint32_t events);
+
+/* These three need the slot's lock held. */
+int slot_watch(struct slot *slot, struct fd_waiter *waiter, bool just_tried);
+void slot_retire(struct slot *slot);
+void slot_wake_all(struct slot *slot);
+
+/* handle.c. For a descriptor that is new. */
+weft_io handle_create(int fd, enum fd_kind kind);
+
+/* poller.c */
+extern unsigned run_number; /* counts the runs, to tell this one's epolls from earlier ones */
+int epoll_of(const struct worker *worker);

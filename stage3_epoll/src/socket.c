@@ -14,8 +14,7 @@ static long attempt_accept(struct slot *listener, int fd, const struct io_args *
 {
     /* The kernel builds a socket before it looks at the queue, so an accept that finds nobody takes
      * microseconds. With no event since the last client that is likely, and a poll is cheaper. */
-    unsigned edges = listener->edges[READING];
-    if (listener->drained_at == edges && !has_client(fd))
+    if (is_drained(listener) && !has_client(fd))
         return -EAGAIN;
 
     long accepted;
@@ -25,14 +24,14 @@ static long attempt_accept(struct slot *listener, int fd, const struct io_args *
     while (accepted == -ECONNABORTED);
     if (accepted < 0)
         return accepted;
-    atomic_store_explicit(&listener->drained_at, edges, memory_order_relaxed);
+    mark_drained(listener);
     return syscall_result(handle_create((int)accepted, listener->kind));
 }
 
 weft_io weft_accept(weft_io listener, struct sockaddr *peer, socklen_t *size)
 {
     struct io_args args = {.address = peer, .address_size_out = size};
-    return io_retry(listener, READING, attempt_accept, args);
+    return io_retry(listener, POLLIN, attempt_accept, args);
 }
 
 /* Asking again reports how the first attempt went: still going, done, or its error. */
@@ -50,7 +49,7 @@ int weft_connect(weft_io io, const struct sockaddr *address, socklen_t size)
     struct io_args args = {.address = (void *)address, .address_size = size};
     ssize_t result;
     /* 1: a Unix listener's queue is full. No event tells when it has room, so look again soon. */
-    while ((result = io_retry(io, WRITING, attempt_connect, args)) == 1)
+    while ((result = io_retry(io, POLLOUT, attempt_connect, args)) == 1)
         if (weft_sleep(WEFT_MS) < 0)
             return -1;
     return (int)result;
@@ -60,7 +59,7 @@ int weft_connect(weft_io io, const struct sockaddr *address, socklen_t size)
 static void mind_urgent_data(struct slot *slot, int flags)
 {
     if (flags & MSG_OOB)
-        slot->shortcut = false;
+        slot->short_read_drains = false;
 }
 
 static long attempt_recvfrom(struct slot *slot, int fd, const struct io_args *args)
@@ -74,7 +73,7 @@ ssize_t weft_recvfrom(weft_io io, void *buffer, size_t size, int flags, struct s
                       socklen_t *from_size)
 {
     struct io_args args = {buffer, size, flags, from, 0, from_size};
-    return io_retry(io, READING, attempt_recvfrom, args);
+    return io_retry(io, POLLIN, attempt_recvfrom, args);
 }
 
 static long attempt_sendto(struct slot *slot, int fd, const struct io_args *args)
@@ -88,7 +87,7 @@ ssize_t weft_sendto(weft_io io, const void *buffer, size_t size, int flags,
                     const struct sockaddr *to, socklen_t to_size)
 {
     struct io_args args = {(void *)buffer, size, flags, (void *)to, to_size, NULL};
-    return io_retry(io, WRITING, attempt_sendto, args);
+    return io_retry(io, POLLOUT, attempt_sendto, args);
 }
 
 static long attempt_recvmsg(struct slot *slot, int fd, const struct io_args *args)
@@ -99,8 +98,7 @@ static long attempt_recvmsg(struct slot *slot, int fd, const struct io_args *arg
 
 ssize_t weft_recvmsg(weft_io io, struct msghdr *message, int flags)
 {
-    return io_retry(io, READING, attempt_recvmsg,
-                    (struct io_args){.data = message, .flags = flags});
+    return io_retry(io, POLLIN, attempt_recvmsg, (struct io_args){.data = message, .flags = flags});
 }
 
 static long attempt_sendmsg(struct slot *slot, int fd, const struct io_args *args)
@@ -112,7 +110,7 @@ static long attempt_sendmsg(struct slot *slot, int fd, const struct io_args *arg
 ssize_t weft_sendmsg(weft_io io, const struct msghdr *message, int flags)
 {
     struct io_args args = {.data = (void *)message, .flags = flags};
-    return io_retry(io, WRITING, attempt_sendmsg, args);
+    return io_retry(io, POLLOUT, attempt_sendmsg, args);
 }
 
 struct file_part {
@@ -141,5 +139,5 @@ static long attempt_sendfile(struct slot *slot, int fd, const struct io_args *ar
 ssize_t weft_sendfile(weft_io io, int file, off_t *offset, size_t size)
 {
     struct file_part part = {file, offset};
-    return io_retry(io, WRITING, attempt_sendfile, (struct io_args){.data = &part, .size = size});
+    return io_retry(io, POLLOUT, attempt_sendfile, (struct io_args){.data = &part, .size = size});
 }

@@ -1,57 +1,52 @@
 /* Timers.
  *
  * Any thread may change what a timer should do, under its lock. Only its home, the worker that set
- * it first, may touch the heap. So every change ends in settle(), which on the home makes the heap
- * agree with the timer, and elsewhere sends the home an errand to do that. An alarm that rings in
- * between is stale, so ringing checks the timer once more.
+ * it first, may touch the heap. So every change ends in finish_change, which on the home makes the
+ * heap agree with the timer, and elsewhere posts the home a message to do that. Until then the
+ * heap is out of date, so a timer that expires is checked once more.
  *
- * A timer has a home, and a hold on the run, while it is set, is firing, or has an errand on its
+ * A timer has a home, and a hold on the run, while it is set, is firing, or has a message on its
  * way. Whoever ends the last of these frees it if it was destroyed meanwhile. */
-#include "poller.h"
-
 #include <stdlib.h>
-#include <weft/internal/clock.h>
-#include <weft/internal/waiters.h>
+#include <weft/internal/worker.h>
 #include <weft/internal/zero.h>
 #include <weft/timer.h>
+
+#define SPAWN_RETRY (10 * WEFT_MS) /* how long to wait when there is no memory for a fiber */
 
 struct weft_timer {
     void (*fn)(void *);
     void *arg;
-    struct alarm alarm;
-    struct errand errand;
+    struct timer entry; /* in the home's heap */
+    struct message update;
 
-    struct spinlock lock; /* guards the rest */
-    bool set, firing, errand_sent;
+    struct wait_lock lock; /* guards the rest; it can be here, as only the destroyer waits */
+    bool set, firing, update_posted;
     bool closing, destroyed; /* weft_timer_destroy has begun, has finished */
     weft_time due, period;
-    struct poller *home;
-    weft_fiber *firing_fiber;
+    struct worker *home;
+    weft_fiber *_Atomic firing_fiber;
     struct list destroyer;
 };
 
-/* Returns false if that must be left to an errand: on another thread, or for lack of memory. */
-static bool update_heap(weft_timer *timer)
-{
-    if (timer->home != this_poller())
-        return false;
-    heap_remove(&timer->home->alarms, &timer->alarm);
-    return !timer->set || timer->firing ||
-           heap_add(&timer->home->alarms, &timer->alarm, timer->due) == 0;
-}
-
 /* Call it with the timer locked; it unlocks, and may free the timer. */
-static void settle(weft_timer *timer)
+static void finish_change(weft_timer *timer)
 {
-    if (timer->home && !update_heap(timer) && !timer->errand_sent) {
-        timer->errand_sent = true;
-        poller_send(timer->home, &timer->errand);
+    bool may_be_in_heap = timer->home && !timer->firing; /* if firing, `fire` comes here later */
+    if (may_be_in_heap && timer->home == this_worker()) {
+        run_backend.remove_timer(timer->home, &timer->entry);
+        timer->entry.when = timer->due;
+        if (timer->set)
+            run_backend.add_timer(timer->home, &timer->entry);
+    } else if (may_be_in_heap && !timer->update_posted) {
+        timer->update_posted = true;
+        worker_post(timer->home, &timer->update);
     }
-    bool at_rest = !timer->set && !timer->firing && !timer->errand_sent;
+    bool at_rest = !timer->set && !timer->firing && !timer->update_posted;
     bool leaves_home = at_rest && timer->home, unwanted = at_rest && timer->destroyed;
     if (leaves_home)
         timer->home = NULL;
-    spin_unlock(&timer->lock);
+    wait_unlock(&timer->lock);
 
     if (unwanted)
         free(timer);
@@ -59,29 +54,25 @@ static void settle(weft_timer *timer)
         runtime_release();
 }
 
-static void run_errand(struct errand *errand)
+static void update(struct message *message)
 {
-    weft_timer *timer = container_of(errand, weft_timer, errand);
-    spin_lock(&timer->lock);
-    timer->errand_sent = false;
-    settle(timer);
+    weft_timer *timer = container_of(message, weft_timer, update);
+    wait_lock(&timer->lock);
+    timer->update_posted = false;
+    finish_change(timer);
 }
 
 static void fire(void *arg)
 {
     weft_timer *timer = arg;
-    spin_lock(&timer->lock);
     timer->firing_fiber = weft_self();
-    spin_unlock(&timer->lock);
-
     timer->fn(timer->arg);
 
-    spin_lock(&timer->lock);
+    wait_lock(&timer->lock);
     timer->firing = false;
     timer->firing_fiber = NULL;
-    struct waiter *destroyer = claim_first(&timer->destroyer);
-    settle(timer);
-    wake_claimed(destroyer, 0);
+    wake_first(&timer->destroyer, 0);
+    finish_change(timer);
 }
 
 /* The first moment after `now` that is a whole number of periods after `due`. */
@@ -91,21 +82,27 @@ static weft_time next_due(weft_time due, weft_time period, weft_time now)
     return period < WEFT_FOREVER - last ? last + period : WEFT_FOREVER;
 }
 
-static void ring(struct alarm *alarm)
+static void expire(struct timer *entry)
 {
-    weft_timer *timer = container_of(alarm, weft_timer, alarm);
+    weft_timer *timer = container_of(entry, weft_timer, entry);
     weft_time now = weft_now();
-    spin_lock(&timer->lock);
-    if (timer->set && timer->due <= now) {
-        timer->firing = poller_spawn(timer->home, fire, timer, "timer");
-        if (!timer->firing)
-            timer->due = now + SPAWN_RETRY;
-        else if (timer->period > 0)
+    wait_lock(&timer->lock);
+    if (!timer->firing && timer->set && timer->due <= now) {
+        timer->firing = true;
+        timer->set = timer->period > 0;
+        if (timer->set)
             timer->due = next_due(timer->due, timer->period, now);
-        else
-            timer->set = false;
     }
-    settle(timer);
+    bool firing = timer->firing;
+    finish_change(timer);
+
+    /* Without the lock, because a spawn may call mmap. If it fails, we come here again. */
+    struct weft_fiber_options options = {
+        .name = "timer", .detached = true, .pinned = true, .worker = weft_worker_index()};
+    if (firing && !weft_spawn_with(fire, timer, &options)) {
+        entry->when = now + SPAWN_RETRY;
+        run_backend.add_timer(this_worker(), entry);
+    }
 }
 
 weft_timer *weft_timer_create(void (*fn)(void *), void *arg)
@@ -119,26 +116,11 @@ weft_timer *weft_timer_create(void (*fn)(void *), void *arg)
         zero(timer, sizeof *timer);
         timer->fn = fn;
         timer->arg = arg;
-        timer->alarm.ring = ring;
-        timer->errand.run = run_errand;
+        timer->entry.expire = expire;
+        timer->update.run = update;
         list_init(&timer->destroyer);
     }
     return timer;
-}
-
-/* The caller holds the timer's lock. Returns 0 or an errno value. */
-static int find_home(weft_timer *timer)
-{
-    if (!runtime_hold())
-        return ESRCH;
-    int error = pollers_start();
-    if (error) {
-        runtime_release();
-        return error;
-    }
-    struct worker *here = this_worker();
-    timer->home = poller_of(here ? here : &runtime.workers[0]);
-    return 0;
 }
 
 int weft_timer_set(weft_timer *timer, weft_time delay, weft_time period)
@@ -147,53 +129,45 @@ int weft_timer_set(weft_timer *timer, weft_time delay, weft_time period)
         return errno_result(EINVAL);
     weft_time due = weft_after(delay);
 
-    spin_lock(&timer->lock);
-    int error = timer->home ? 0 : find_home(timer);
-    if (!error) {
-        timer->set = !timer->closing; /* a last firing may try to set it again */
-        timer->due = due;
-        timer->period = period;
-    }
-    settle(timer);
+    wait_lock(&timer->lock);
+    if (!timer->home && runtime_hold())
+        timer->home = this_worker() ? this_worker() : &runtime.workers[0];
+    int error = timer->home ? 0 : ESRCH;
+    timer->set = !error && !timer->closing; /* a last firing may try to set it again */
+    timer->due = due;
+    timer->period = period;
+    finish_change(timer);
     return errno_result(error);
 }
 
 bool weft_timer_cancel(weft_timer *timer)
 {
-    spin_lock(&timer->lock);
+    wait_lock(&timer->lock);
     bool was_set = timer->set;
     timer->set = false;
-    settle(timer);
+    finish_change(timer);
     return was_set;
-}
-
-/* Call it with the timer locked; it returns so too. */
-static void wait_for_firing(weft_timer *timer, weft_fiber *self)
-{
-    if (self) {
-        struct waiter waiter;
-        weft_scope scope = weft_shield();
-        wait_in(&timer->destroyer, &timer->lock, &waiter, self, "timer");
-        weft_scope_end(scope);
-    } else {
-        /* A thread cannot park. */
-        struct timespec pause = to_timespec(WEFT_MS);
-        spin_unlock(&timer->lock);
-        SYSCALL(SYS_nanosleep, &pause, NULL);
-    }
-    spin_lock(&timer->lock);
 }
 
 void weft_timer_destroy(weft_timer *timer)
 {
+    static const struct wait_kind destroying = {"timer", .shielded = true, .untimed = true,
+                                                .external = true};
     if (!timer)
         return;
     weft_fiber *self = weft_self();
-    spin_lock(&timer->lock);
+    wait_lock(&timer->lock);
     timer->set = false;
     timer->closing = true;
-    while (timer->firing && !(self && self == timer->firing_fiber))
-        wait_for_firing(timer, self);
+    while (timer->firing && !(self && self == timer->firing_fiber)) {
+        if (self) {
+            wait_in(&timer->destroyer, &timer->lock, &destroying, timer);
+        } else { /* a thread cannot park */
+            wait_unlock(&timer->lock);
+            SYSCALL(SYS_nanosleep, &(struct timespec){0, WEFT_MS}, NULL);
+        }
+        wait_lock(&timer->lock);
+    }
     timer->destroyed = true;
-    settle(timer);
+    finish_change(timer);
 }

@@ -2,54 +2,65 @@
 
 #include <harness.h>
 
-enum { ALARMS = 300 };
+enum { TIMERS = 300 };
 static struct heap heap;
-static struct alarm alarms[ALARMS];
+static struct timer timers[TIMERS];
 
-TEST(heap_gives_only_what_is_due)
+static void add(int index, weft_time when)
 {
-    ck_assert_int_eq(heap_next(&heap), WEFT_FOREVER);
-    ck_assert_ptr_null(heap_pop_due(&heap, WEFT_FOREVER));
-    ck_assert_int_eq(heap_add(&heap, &alarms[0], 20), 0);
-    ck_assert_int_eq(heap_add(&heap, &alarms[1], 10), 0);
-    ck_assert_int_eq(heap_next(&heap), 10);
-    ck_assert_ptr_null(heap_pop_due(&heap, 9));
-    ck_assert_ptr_eq(heap_pop_due(&heap, 10), &alarms[1]);
-    heap_remove(&heap, &alarms[1]); /* it is out already */
-    ck_assert_msg(heap_next(&heap) == 20, "removing an alarm that was out already took another");
+    timers[index].when = when;
+    heap_add(&heap, &timers[index]);
+}
+
+static struct timer *pop(void)
+{
+    struct timer *first = heap_first(&heap);
+    ck_assert_ptr_nonnull(first);
+    heap_remove(&heap, first);
+    return first;
+}
+
+TEST(heap_gives_the_earliest)
+{
+    ck_assert_ptr_null(heap_first(&heap));
+    add(0, 20);
+    add(1, 10);
+    ck_assert_ptr_eq(pop(), &timers[1]);
+    heap_remove(&heap, &timers[1]); /* it is out already */
+    ck_assert_ptr_eq(pop(), &timers[0]);
+    ck_assert_ptr_null(heap_first(&heap));
 }
 
 TEST(heap_keeps_equal_times_in_order_of_arrival)
 {
-    for (int i = 0; i < ALARMS; i++)
-        heap_add(&heap, &alarms[i], 5);
-    for (int i = 0; i < ALARMS; i++)
-        ck_assert_msg(heap_pop_due(&heap, 5) == &alarms[i],
-                      "of %d alarms for one time, number %d was lost or came out of turn", ALARMS,
+    for (int i = 0; i < TIMERS; i++)
+        add(i, 5);
+    for (int i = 0; i < TIMERS; i++)
+        ck_assert_msg(pop() == &timers[i],
+                      "of %d timers for one time, number %d was lost or came out of turn", TIMERS,
                       i);
 }
 
 TEST(heap_agrees_with_a_plain_array)
 {
-    weft_time due[ALARMS] = {0};
+    weft_time due[TIMERS] = {0};
     unsigned seed = 1;
     for (int step = 0; step < 5000; step++) {
-        unsigned i = test_random(&seed, ALARMS);
+        int i = (int)test_random(&seed, TIMERS);
         if (due[i])
-            heap_remove(&heap, &alarms[i]);
+            heap_remove(&heap, &timers[i]);
         due[i] = due[i] ? 0 : 1 + test_random(&seed, 1000);
         if (due[i])
-            heap_add(&heap, &alarms[i], due[i]);
+            add(i, due[i]);
 
         weft_time least = WEFT_FOREVER;
-        for (int j = 0; j < ALARMS; j++)
+        for (int j = 0; j < TIMERS; j++)
             if (due[j] && due[j] < least)
                 least = due[j];
-        ck_assert_msg(heap_next(&heap) == least, "wrong earliest time after step %d", step);
-        if (step % 5 == 0 && least != WEFT_FOREVER) {
-            struct alarm *first = heap_pop_due(&heap, least);
-            ck_assert_int_eq(due[first - alarms], least);
-            due[first - alarms] = 0;
-        }
+        struct timer *first = heap_first(&heap);
+        ck_assert_msg((first ? first->when : WEFT_FOREVER) == least,
+                      "wrong earliest time after step %d", step);
+        if (step % 5 == 0 && first)
+            due[pop() - timers] = 0;
     }
 }

@@ -11,7 +11,7 @@ static struct wire wire;
 static void settle(void)
 {
     for (int i = 0; i < 4; i++) {
-        runtime.backend->poll(this_worker(), false);
+        run_backend.poll(this_worker(), false);
         weft_yield();
     }
 }
@@ -51,7 +51,7 @@ LAB_TEST(a_woken_reader_that_finds_nothing_waits_again, 1)
     send_text(wire.peer, "b");
     expect_ended(second, "after a second byte came");
     ck_assert_str_eq(marked_steps(), "ab");
-    ck_assert_msg(slot_find(fd_of(wire.io))->users == 0, "a handle_enter had no handle_leave");
+    ck_assert_msg(slot_find(fd_of(wire.io))->users == 0, "a call is still counted as a user");
 }
 
 /* Fails the first time, but an event comes before it has returned. */
@@ -61,20 +61,19 @@ static long attempt_too_early(struct slot *slot, int fd, const struct io_args *a
     static int attempts;
     if (attempts++ > 0)
         return 7;
-    slot_deliver(this_poller(), wire.io, EPOLLIN);
+    send_text(wire.peer, "x");
     return -EAGAIN;
 }
 
 static void retry_early_attempt(void *arg)
 {
     (void)arg;
-    ck_assert_int_eq(io_retry(wire.io, READING, attempt_too_early, (struct io_args){0}), 7);
+    ck_assert_int_eq(io_retry(wire.io, POLLIN, attempt_too_early, (struct io_args){0}), 7);
 }
 
 LAB_TEST(an_event_during_the_attempt_is_not_lost, 1)
 {
     wire = unix_wire();
-    ck_assert_int_eq(pollers_start(), 0);
     expect_ended(spawn(retry_early_attempt, NULL), "for an event that came during its attempt");
 }
 
@@ -155,11 +154,11 @@ static void park_for_a_second(void *arg)
     weft_scope scope = weft_timeout(WEFT_SECOND);
     ck_assert_msg(weft_park() == 0, "expected a wait that was woken in time to succeed: %m");
     weft_scope_end(scope);
-    ck_assert_msg(heap_next(&this_poller()->alarms) == WEFT_FOREVER,
-                  "a wait that was woken in time left its alarm in the heap");
+    ck_assert_msg(!weft_self()->wait.timer.previous,
+                  "a wait that was woken in time left its timer in the heap");
 }
 
-LAB_TEST(a_wake_takes_the_alarm_out_of_the_heap, 1)
+LAB_TEST(a_wake_takes_the_timer_out_of_the_heap, 1)
 {
     fake_clock_start();
     weft_fiber *waiter = spawn_waiter(park_for_a_second, NULL);
@@ -177,13 +176,13 @@ LAB_TEST(a_deadline_that_comes_second_does_not_wake_again, 1)
 {
     fake_clock_start();
     weft_fiber *waiter = spawn_waiter(park_for_a_second, NULL);
-    /* Woken by another thread, it lies in the inbox with its alarm still in the heap. */
+    /* Woken by another thread, it lies in the mailbox with its timer still in the heap. */
     pthread_t thread;
     ck_assert_int_eq(pthread_create(&thread, NULL, wake_from_outside, waiter), 0);
     pthread_join(thread, NULL);
     fake_clock_advance(WEFT_SECOND);
-    runtime.backend->poll(this_worker(), false);
-    ck_assert_msg(list_is_empty(&this_worker()->local) && waiter->wake_reason == 0,
+    run_backend.poll(this_worker(), false);
+    ck_assert_msg(list_is_empty(&this_worker()->local) && waiter->wait.result == 0,
                   "the deadline woke a fiber that another thread had woken already");
     expect_ended(waiter, "after a wake");
 }

@@ -5,63 +5,57 @@
 #include <fibers.h>
 #include <handles.h>
 
-static struct poller *start(void)
-{
-    fake_clock_start();
-    ck_assert_int_eq(pollers_start(), 0);
-    runtime.backend->poll(this_worker(), false); /* takes the bell that a new poller has rung */
-    return this_poller();
-}
-
 static void step(bool wait)
 {
-    runtime.backend->poll(this_worker(), wait);
+    run_backend.poll(this_worker(), wait);
 }
 
-static struct alarm alarms[10];
+static struct timer timers[10];
 
-static void mark_ring(struct alarm *alarm)
+static void mark_expiry(struct timer *timer)
 {
-    mark_step((char)('0' + (alarm - alarms)));
+    mark_step((char)('0' + (timer - timers)));
 }
 
-static void set_alarm(int number, int seconds)
+static void set_timer(int number, int seconds)
 {
-    alarms[number].ring = mark_ring;
-    heap_add(&this_poller()->alarms, &alarms[number], weft_after(seconds * WEFT_SECOND));
+    timers[number].expire = mark_expiry;
+    timers[number].when = weft_after(seconds * WEFT_SECOND);
+    run_backend.add_timer(this_worker(), &timers[number]);
 }
 
-static void expect_rung(const char *numbers, int seconds, const char *after)
+static void expect_expired(const char *numbers, int seconds, const char *after)
 {
-    ck_assert_msg(!strcmp(marked_steps(), numbers) && fake_clock_elapsed() == seconds * WEFT_SECOND,
-                  "after %s, expected alarms '%s' rung and the clock at %d s, but got '%s' at %g s",
-                  after, numbers, seconds, marked_steps(), (double)fake_clock_elapsed() / 1e9);
+    ck_assert_msg(
+        !strcmp(marked_steps(), numbers) && fake_clock_elapsed() == seconds * WEFT_SECOND,
+        "after %s, expected timers '%s' expired and the clock at %d s, but got '%s' at %g s", after,
+        numbers, seconds, marked_steps(), (double)fake_clock_elapsed() / 1e9);
 }
 
-LAB_TEST(a_step_sleeps_until_the_earliest_alarm, 1)
+LAB_TEST(a_step_sleeps_until_the_earliest_timer, 1)
 {
-    start();
-    set_alarm(9, 9);
+    fake_clock_start();
+    set_timer(9, 9);
     step(false);
-    expect_rung("", 0, "a step that may not wait");
-    set_alarm(2, 2);
+    expect_expired("", 0, "a step that may not wait");
+    set_timer(2, 2);
     step(true);
-    expect_rung("2", 2, "setting an earlier alarm and waiting");
+    expect_expired("2", 2, "setting an earlier timer and waiting");
     step(true);
-    expect_rung("29", 9, "waiting again");
+    expect_expired("29", 9, "waiting again");
 }
 
-LAB_TEST(a_step_rings_all_that_are_due_and_no_others, 1)
+LAB_TEST(a_step_expires_all_that_are_due_and_no_others, 1)
 {
-    start();
+    fake_clock_start();
     for (int i = 1; i <= 4; i++)
-        set_alarm(i, i);
-    runtime.backend->interrupt(this_worker());
+        set_timer(i, i);
+    run_backend.wake(this_worker());
     step(true);
-    expect_rung("", 0, "a wait that the bell cut short");
+    expect_expired("", 0, "a wait that a wake-up cut short");
     fake_clock_advance(3 * WEFT_SECOND);
     step(false);
-    expect_rung("123", 3, "three came due and one step was taken");
+    expect_expired("123", 3, "three came due and one step was taken");
 }
 
 /* A waiter that has no fiber, and only remembers that it was told. */
@@ -70,9 +64,8 @@ struct listener {
     int told;
 };
 
-static void tell(struct fd_waiter *waiter, int reason)
+static void tell(struct fd_waiter *waiter)
 {
-    ck_assert_msg(reason == 0, "an event must release a waiter with 0, not with %d", reason);
     container_of(waiter, struct listener, waiter)->told++;
 }
 
@@ -80,9 +73,10 @@ static void listen_for(struct listener *listener, int fd, uint32_t events)
 {
     *listener = (struct listener){.waiter = {.fd = fd, .events = events, .notify = tell}};
     struct slot *slot = slot_create(fd);
-    spin_lock(&slot->lock);
-    int error = slot_watch(slot, &listener->waiter);
-    spin_unlock(&slot->lock);
+    wait_lock(&slot->lock);
+    int error = slot_watch(slot, &listener->waiter, false);
+    list_append(&slot->waiters, &listener->waiter.waiter.link);
+    wait_unlock(&slot->lock);
     ck_assert_msg(error == 0, "could not register a descriptor: %s", strerror(error));
 }
 
@@ -94,9 +88,9 @@ static void expect_told(const struct listener *listener, int times, const char *
 
 static struct listener readers[3], writer;
 
-LAB_TEST(an_event_wakes_every_waiter_that_it_concerns, 1)
+LAB_TEST(readers_are_woken_one_by_one_while_there_is_data, 1)
 {
-    start();
+    fake_clock_start();
     struct wire one = unix_wire(), other = unix_wire();
     listen_for(&readers[0], weft_io_fd(one.io), EPOLLIN);
     listen_for(&readers[1], weft_io_fd(one.io), EPOLLIN);
@@ -104,20 +98,19 @@ LAB_TEST(an_event_wakes_every_waiter_that_it_concerns, 1)
     step(false);
     expect_told(&readers[0], 0, "a reader of a socket that is only writable");
 
-    struct slot *slot = slot_find(weft_io_fd(one.io));
-    unsigned before = slot->edges[READING];
     send_text(one.peer, "x");
     send_text(other.peer, "x");
     step(true);
     expect_told(&readers[0], 1, "the first reader of a socket with data");
-    expect_told(&readers[1], 1, "the second reader of that socket");
+    expect_told(&readers[1], 0, "the second reader of that socket, at once");
     expect_told(&readers[2], 1, "the reader of another socket with data");
-    ck_assert_msg(slot->edges[READING] != before, "an event on an owned socket was not counted");
+    step(false);
+    expect_told(&readers[1], 1, "the second reader, since the first left the data there");
 }
 
 LAB_TEST(a_hang_up_concerns_every_waiter, 1)
 {
-    start();
+    fake_clock_start();
     int ends[2];
     ck_assert_int_eq(pipe(ends), 0);
     listen_for(&readers[0], ends[0], EPOLLIN);
@@ -127,13 +120,13 @@ LAB_TEST(a_hang_up_concerns_every_waiter, 1)
 
     struct wire wire = unix_wire();
     listen_for(&writer, weft_io_fd(wire.io), EPOLLOUT);
-    slot_deliver(this_poller(), wire.io, EPOLLERR);
+    slot_deliver(this_worker(), wire.io, EPOLLERR);
     expect_told(&writer, 1, "a writer that got EPOLLERR without EPOLLOUT");
 }
 
 LAB_TEST(a_reader_and_a_writer_share_one_registration, 1)
 {
-    start();
+    fake_clock_start();
     int ends[2];
     socket_pair(ends);
     static const char zeros[4096];
@@ -150,20 +143,20 @@ LAB_TEST(a_reader_and_a_writer_share_one_registration, 1)
     expect_told(&writer, 1, "the writer, once the reader had left and there was room");
 
     struct epoll_event event;
-    ck_assert_msg(wait_for_events(this_poller()->epoll, &event, 1, 0) == 0,
+    ck_assert_msg(epoll_wait(epoll_of(this_worker()), &event, 1, 0) == 0,
                   "epoll still reports a descriptor that nobody waits for");
 }
 
 LAB_TEST(an_event_for_a_closed_descriptor_is_dropped, 1)
 {
-    struct poller *poller = start();
+    fake_clock_start();
     struct wire old = unix_wire();
     weft_close(old.io);
     struct wire next = unix_wire();
     ck_assert_int_eq(weft_io_fd(next.io), fd_of(old.io));
     listen_for(&readers[0], weft_io_fd(next.io), EPOLLIN);
-    slot_deliver(poller, old.io, EPOLLIN);
+    slot_deliver(this_worker(), old.io, EPOLLIN);
     expect_told(&readers[0], 0, "the number's new owner, after an event for the old one");
-    slot_deliver(poller, next.io, EPOLLIN);
+    slot_deliver(this_worker(), next.io, EPOLLIN);
     expect_told(&readers[0], 1, "the new owner, after an event of its own");
 }

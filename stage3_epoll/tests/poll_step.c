@@ -120,7 +120,13 @@ TEST(time_is_the_monotonic_clock_and_not_the_wall_clock)
     ck_assert(before <= between && between <= weft_now());
 }
 
-FIBER_TEST(a_first_sleep_without_descriptors_fails_and_recovers, 2)
+static void sleep_briefly(void *arg)
+{
+    (void)arg;
+    ck_assert_int_eq(weft_sleep(WEFT_MS), 0);
+}
+
+TEST(a_run_without_descriptors_fails_and_recovers)
 {
     int last = -1, spare[6];
     for (int i = 0; i < COUNT(spare); i++)
@@ -130,9 +136,9 @@ FIBER_TEST(a_first_sleep_without_descriptors_fails_and_recovers, 2)
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){last + 1, before.rlim_max});
     /* Two workers need four. A failed start must give back those that it got. */
     for (int i = 0; i < 4; i++) {
-        assert_fails(weft_sleep(WEFT_MS), EMFILE);
+        assert_fails(weft_run(2, sleep_briefly, NULL), EMFILE);
         close(spare[i]);
     }
-    ck_assert_int_eq(weft_sleep(WEFT_MS), 0);
+    ck_assert_int_eq(weft_run(2, sleep_briefly, NULL), 0);
     setrlimit(RLIMIT_NOFILE, &before);
 }

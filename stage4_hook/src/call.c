@@ -6,26 +6,53 @@
 #define SHORTEST_NAP (100 * WEFT_US)
 #define LONGEST_NAP (20 * WEFT_MS)
 
+uint64_t first_fiber;
+_Atomic pid_t run_process;
+
+static void run_begins(void)
+{
+    first_fiber = weft_self()->coro.id;
+    run_process = getpid();
+}
+
+static struct extension extension = {sizeof(struct hook_state), .run_begins = run_begins};
+
+AT_LOAD static void add_extension(void)
+{
+    extension_add(&extension);
+}
+
+struct hook_state *hook_state(const weft_fiber *fiber)
+{
+    return extension_state(&extension, fiber);
+}
+
+int hook_checkpoint(weft_fiber *self)
+{
+    return hook_state(self)->no_yield ? interruption(self) : checkpoint(self);
+}
+
 bool weft_set_hooks(bool on)
 {
     weft_fiber *self = weft_self();
     if (!self)
         return false;
-    bool before = !self->no_park;
-    self->no_park = !on;
+    bool before = !hook_state(self)->no_park;
+    hook_state(self)->no_park = !on;
     return before;
 }
 
 bool runtime_is_usable(void)
 {
     /* Only the kernel can tell a child of vfork from its parent: they share all their memory. */
-    return !in_signal_handler() && runtime.process == getpid();
+    return !in_signal_handler() && run_process == getpid();
 }
 
 bool call_begin(struct call *call)
 {
     weft_fiber *self = weft_self();
-    if (!self || self->no_park || self->state != WEFT_FIBER_RUNNING || !runtime_is_usable())
+    if (!self || hook_state(self)->no_park || self->state != WEFT_FIBER_RUNNING ||
+        !runtime_is_usable())
         return false;
     *call = (struct call){.self = self, .saved_errno = errno_get()};
     signals_forget(call);

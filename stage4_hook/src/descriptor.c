@@ -119,27 +119,38 @@ HOOK(int, ioctl, int fd, unsigned long request, ...)
  * whatever gets that number next. So a close, by any thread, ends the waits with EBADF. */
 HOOK(int, close, int fd)
 {
-    if (runtime_is_usable())
-        fd_closing(fd);
-    return REAL(close)(fd);
+    bool ours = runtime_is_usable();
+    if (ours)
+        fd_close_begin(fd);
+    int result = REAL(close)(fd);
+    if (ours)
+        fd_close_end(fd);
+    return result;
 }
 
 /* dup2 and dup3 close `to`, unless they fail or have nothing to do. */
-static void replacing(int from, int to)
+static bool replacing(int from, int to)
 {
-    if (from != to && runtime_is_usable() && SYSCALL(SYS_fcntl, from, F_GETFD) >= 0)
-        fd_closing(to);
+    bool closes = from != to && runtime_is_usable() && SYSCALL(SYS_fcntl, from, F_GETFD) >= 0;
+    if (closes)
+        fd_close_begin(to);
+    return closes;
 }
 
 HOOK(int, dup2, int from, int to)
 {
-    replacing(from, to);
-    return REAL(dup2)(from, to);
+    bool closes = replacing(from, to);
+    int result = REAL(dup2)(from, to);
+    if (closes)
+        fd_close_end(to);
+    return result;
 }
 
 HOOK(int, dup3, int from, int to, int flags)
 {
-    if (!(flags & ~O_CLOEXEC))
-        replacing(from, to);
-    return REAL(dup3)(from, to, flags);
+    bool closes = !(flags & ~O_CLOEXEC) && replacing(from, to);
+    int result = REAL(dup3)(from, to, flags);
+    if (closes)
+        fd_close_end(to);
+    return result;
 }

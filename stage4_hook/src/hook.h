@@ -32,6 +32,17 @@
 void *next_definition(const char *name);
 void *real_function(void *_Atomic *known, const char *name);
 
+/* What the hooks keep in each fiber. */
+struct hook_state {
+    int no_yield; /* while above zero, a spent budget does not make it yield */
+    bool no_park; /* the hooks are off */
+};
+struct hook_state *hook_state(const weft_fiber *fiber);
+int hook_checkpoint(weft_fiber *self);
+
+extern uint64_t first_fiber;      /* its id */
+extern _Atomic pid_t run_process; /* a forked child has a copy of the run, but no workers */
+
 /* One hooked call on a fiber. */
 struct call {
     weft_fiber *self;

@@ -11,8 +11,8 @@ static int count_lock(int result, int change)
 {
     weft_fiber *self = weft_self();
     /* The count stops at zero, for a lock that was taken before the fiber began. */
-    if (self && (result == 0 || result == EOWNERDEAD) && self->no_yield + change >= 0)
-        self->no_yield += change;
+    if (self && (result == 0 || result == EOWNERDEAD) && hook_state(self)->no_yield + change >= 0)
+        hook_state(self)->no_yield += change;
     return result;
 }
 

@@ -53,7 +53,7 @@ static int wait_for_entries(struct call *call, const struct pollfd *entries, nfd
 
 long poll_until(struct call *call, struct pollfd *entries, nfds_t count, weft_time until)
 {
-    int error = checkpoint(call->self);
+    int error = hook_checkpoint(call->self);
     while (!error) {
         long ready = poll_now(entries, count, call->mask);
         /* Under its own mask, a signal is this call's. Otherwise call_wait decides whose it is. */
@@ -94,7 +94,7 @@ static int epoll_until(struct call *call, int epoll, struct epoll_event *events,
                        weft_time until, const sigset_t *mask)
 {
     call->mask = mask;
-    long result = -checkpoint(call->self);
+    long result = -hook_checkpoint(call->self);
     while (result >= 0) {
         result = SYSCALL(SYS_epoll_pwait, epoll, events, max, 0, NULL, 0L);
         if (result != 0 || time_left(until) == 0)

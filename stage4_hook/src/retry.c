@@ -77,7 +77,7 @@ static int wait_for_descriptor(struct io *io, bool again)
  * deadline, unless this call could not have waited anyway. Returns 0 or an errno value. */
 static int admit(const struct io *io)
 {
-    int error = checkpoint(io->call.self);
+    int error = hook_checkpoint(io->call.self);
     if (error && (io->never_waits || is_nonblocking(io->fd) || is_storage(io->fd)))
         return 0;
     return error;

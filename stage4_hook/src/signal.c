@@ -33,7 +33,7 @@ __attribute__((noinline)) bool in_signal_handler(void)
 
 static bool is_first(const struct call *call)
 {
-    return call->self->coro.id == runtime.first_fiber;
+    return call->self->coro.id == first_fiber;
 }
 
 void signals_forget(const struct call *call)
@@ -71,8 +71,12 @@ void signals_leave_wait(const struct call *call)
         waiting = NULL;
 }
 
-static void wake_first(void)
+static atomic_bool wake_posted;
+
+static void interrupt_first(struct message *message)
 {
+    (void)message;
+    wake_posted = false;
     if (waiting)
         fiber_wake(waiting, EINTR);
 }
@@ -92,11 +96,12 @@ static bool enter_handler(int number, const siginfo_t *info)
     bool nested = handling;
     handling = true;
     if (!is_for_running_fiber(number, info) && weft_worker_index() == 0 &&
-        runtime.process == getpid()) {
+        run_process == getpid()) {
         int saved = errno;
         noted |= UINT64_C(1) << (number - 1);
-        if (waiting)
-            worker_defer(wake_first);
+        static struct message wake_up = {.run = interrupt_first};
+        if (waiting && !atomic_exchange(&wake_posted, true))
+            worker_post(this_worker(), &wake_up);
         errno = saved;
     }
     return nested;

@@ -123,20 +123,22 @@ FIBER_TEST(hooks_can_be_turned_off, 1)
     join(other);
 }
 
-static void sleep_and_mark(void *mark)
+static void sleep_and_mark(struct switch_hook *hook, weft_fiber *self, bool leaving)
 {
+    (void)hook, (void)self;
     usleep(100);
-    take_turn(mark);
+    if (leaving)
+        mark_step('b');
 }
 
-FIBER_TEST(calls_from_before_park_do_not_park, 1)
+FIBER_TEST(calls_from_a_switch_hook_do_not_park, 1)
 {
     weft_fiber *self = weft_self(), *other = spawn(take_turn, "o");
-    self->before_park_arg = "b";
-    self->before_park = sleep_and_mark;
+    struct switch_hook hook = {.run = sleep_and_mark};
+    fiber_add_switch_hook(self, &hook);
     weft_yield();
     usleep(1);
-    self->before_park = NULL;
+    fiber_remove_switch_hook(self, &hook);
     ck_assert_str_eq(marked_steps(), "bob");
     join(other);
 }

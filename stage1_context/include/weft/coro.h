@@ -7,8 +7,8 @@
 
 WEFT_API_BEGIN
 
-/* Stack sizes are rounded up to a power of two, and to the minimum. Only the pages that a
- * coroutine touches take memory. */
+/* Stack sizes are rounded up to a power of two, and to the minimum or one page. Only the pages
+ * that a coroutine touches take memory. */
 #define WEFT_STACK_MIN ((size_t)16 << 10)
 #define WEFT_STACK_DEFAULT ((size_t)128 << 10)
 #define WEFT_STACK_MAX ((size_t)1 << 30)

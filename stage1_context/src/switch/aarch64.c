@@ -7,7 +7,7 @@ struct frame {
     uintptr_t x19_to_x28[10];
     uintptr_t frame_pointer, return_address; /* x29, x30 */
     uint64_t d8_to_d15[8];
-    uint64_t fpcr, fpsr;
+    uint64_t fpcr, padding;
 };
 
 /* In aarch64_switch.S: calls the function in x19. */

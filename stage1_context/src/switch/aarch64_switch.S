@@ -1,8 +1,7 @@
 /* The AArch64 switch.
  *
  * It saves what the procedure call standard makes a callee keep: x19 to x30, d8 to d15, and the
- * floating-point modes in FPCR. FPSR holds the exception flags, which x86-64 keeps in MXCSR.
- * The layout is struct frame in aarch64.c.
+ * floating-point modes in FPCR. The layout is struct frame in aarch64.c.
  */
 
 /* stp, with the notes that a debugger needs to walk the stack. */
@@ -35,19 +34,19 @@ context_switch:
     save d10, d11, 112
     save d12, d13, 128
     save d14, d15, 144
-    mrs x9, fpcr
-    mrs x10, fpsr
-    stp x9, x10, [sp, #160]
+    mrs x10, fpcr
+    str x10, [sp, #160]
 
     mov x9, sp
     str x9, [x0]            /* from->saved = sp */
     ldr x9, [x1]
     mov sp, x9              /* sp = to->saved: from here on we are the other context */
 
-    ldp x9, x10, [sp, #160]
+    ldr x9, [sp, #160]
+    cmp x9, x10             /* writing FPCR is slow, so do it only if the modes differ */
+    b.eq 1f
     msr fpcr, x9
-    msr fpsr, x10
-    ldp d14, d15, [sp, #144]
+1:  ldp d14, d15, [sp, #144]
     ldp d12, d13, [sp, #128]
     ldp d10, d11, [sp, #112]
     ldp d8, d9, [sp, #96]

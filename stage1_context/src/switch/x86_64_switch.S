@@ -5,6 +5,8 @@
  * The layout is struct frame in x86_64.c.
  */
 
+#define MXCSR_MODES 0xffc0 /* rounding, exception masks, and what to do with tiny numbers */
+
 /* push and pop, with the notes that a debugger needs to walk the stack at any instruction. */
 .macro save register
     push \register
@@ -39,12 +41,19 @@ context_switch:
     .cfi_adjust_cfa_offset 8
     stmxcsr (%rsp)
     fnstcw 4(%rsp)
+    mov (%rsp), %edx        /* our MXCSR */
+    mov 56(%rsp), %r8       /* our return address */
 
     mov %rsp, (%rdi)        /* from->saved = rsp */
     mov (%rsi), %rsp        /* rsp = to->saved: from here on we are the other context */
 
+    /* MXCSR also holds status flags, which one division can set and a callee need not keep.
+     * Loading a different value is slow, so load it only if the modes differ. */
+    xor (%rsp), %edx
+    test $(MXCSR_MODES), %edx
+    jz 1f
     ldmxcsr (%rsp)
-    fldcw 4(%rsp)
+1:  fldcw 4(%rsp)
     add $8, %rsp
     .cfi_adjust_cfa_offset -8
     restore %r15
@@ -54,12 +63,16 @@ context_switch:
     restore %rbx
     restore %rbp
 
-    /* Not ret: the CPU would predict a return to the caller that we have just left, and be wrong
-     * every time. It learns where a jump goes. */
-    pop %rcx
+    /* The CPU predicts that a ret goes back to the latest call, which the context that we have
+     * just left made. That is right if both contexts stopped at the same place, and the rets that
+     * follow are then predicted too. Otherwise jump: the CPU learns where a jump goes. */
+    xor %eax, %eax
+    cmp (%rsp), %r8
+    jne 2f
+    ret
+2:  pop %rcx
     .cfi_adjust_cfa_offset -8
     .cfi_register %rip, %rcx
-    xor %eax, %eax
     jmp *%rcx
     .cfi_endproc
     .size context_switch, . - context_switch

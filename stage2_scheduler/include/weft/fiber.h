@@ -19,9 +19,10 @@ WEFT_API_BEGIN
 typedef struct weft_fiber weft_fiber;
 
 /* Runs fn(arg) as the first fiber, on `workers` threads; 0 means one for each CPU that the process
- * may use. The calling thread is worker 0, and the first fiber stays on it. Returns 0 once every
- * fiber has ended, after which it can be called again.
- * Errors: EINVAL, EBUSY (already running in this process), ENOMEM, EAGAIN (no more threads). */
+ * may use, by its affinity and its cgroup's quota. The calling thread is worker 0, and the first
+ * fiber stays on it. Returns 0 once every fiber has ended, after which it can be called again.
+ * Errors: EINVAL, EBUSY (already running in this process), ENOMEM, EAGAIN (no more threads),
+ * EMFILE (a worker may need two descriptors). */
 int weft_run(int workers, void (*fn)(void *), void *arg);
 
 /* Zero is the default for every field. */

@@ -12,7 +12,7 @@ typedef struct weft_group weft_group;
  * Errors: ENOMEM. */
 weft_group *weft_group_open(void);
 
-/* Starts a child. The parent and the children may call it. `options` may be NULL.
+/* Starts a child. Any fiber may call it while the group is open. `options` may be NULL.
  * Errors: those of weft_spawn_with, and ECANCELED if the group is cancelled. */
 WEFT_SIZED int weft_group_spawn(weft_group *group, void (*fn)(void *), void *arg,
                                 const struct weft_fiber_options *options);

@@ -1,11 +1,12 @@
 /* Cycles of locks and joins.
  *
- * A fiber in a join or a lock waits for one other fiber, its blocker. Only a new wait can close a
- * cycle, so each follows the chain of blockers to see whether it leads back.
+ * A fiber in a join or a lock waits for one other fiber, the owner. Only a new wait can close a
+ * cycle, so each follows the chain of owners to see whether it leads back.
  *
- * runtime.lock guards the `blocked` marks. A marked fiber cannot leave its wait without that lock,
- * so while we hold it the fiber releases nothing and what it waits for is not freed. A cycle seen
- * under the lock is therefore real, and the last fiber to enter one sees it. */
+ * Such fibers are in a hash table of blocked fibers. A fiber cannot leave the table, and so its
+ * wait, without the table's lock. So while we hold that, the fiber releases nothing and what it
+ * waits for is not freed. A cycle seen under the lock is therefore real, and the last fiber to
+ * enter one sees it. An owner that is not in the table may be gone, and is never looked at. */
 #include "inspect.h"
 
 #include <fcntl.h>
@@ -13,13 +14,27 @@
 
 enum { CYCLE_MAX = 1000 }; /* fibers; it bounds the time that one wait can take */
 
+enum { TABLE_BITS = 14 };
+
+static struct spinlock table_lock;
+static weft_fiber *table[1 << TABLE_BITS];
+
+/* The pointer to `fiber` in the table, or the NULL at the end of the chain where it belongs. */
+static weft_fiber **place_of(const weft_fiber *fiber)
+{
+    weft_fiber **place = &table[(uintptr_t)fiber * 0x9e3779b97f4a7c15 >> (64 - TABLE_BITS)];
+    while (*place && *place != fiber)
+        place = &notes_of(*place)->next_blocked;
+    return place;
+}
+
 static bool closes_cycle(const weft_fiber *start)
 {
     const weft_fiber *fiber = start;
     for (int length = 0; length < CYCLE_MAX; length++) {
-        if (!fiber || !fiber->blocked || weft_fiber_state(fiber) != WEFT_FIBER_PARKED)
+        if (!*place_of(fiber) || weft_fiber_state(fiber) != WEFT_FIBER_PARKED)
             return false;
-        const weft_fiber *next = *fiber->blocker;
+        const weft_fiber *next = owner_awaited_by(fiber);
         if (next == fiber) /* it has just been handed the lock */
             return false;
         if (next == start)
@@ -34,11 +49,12 @@ static RACY void draw_wait(const weft_fiber *fiber)
     say("    f%" PRIu64 " [label=\"fiber %" PRIu64 "\\n", fiber->coro.id, fiber->coro.id);
     say_escaped(fiber->name);
     say("\"];\n    f%" PRIu64 " -> ", fiber->coro.id);
-    if (fiber->blocker && *fiber->blocker)
-        say("f%" PRIu64 " [label=\" %s \"];\n", (*fiber->blocker)->coro.id, fiber->waiting_for);
+    const weft_fiber *owner = owner_awaited_by(fiber);
+    if (owner)
+        say("f%" PRIu64 " [label=\" %s \"];\n", owner->coro.id, fiber->wait.kind->name);
     else
-        say("\"%p\";\n    \"%p\" [shape=box, label=\"%s\"];\n", fiber->wait_object,
-            fiber->wait_object, fiber->waiting_for);
+        say("\"%p\";\n    \"%p\" [shape=box, label=\"%s\"];\n", fiber->wait.object,
+            fiber->wait.object, fiber->wait.kind->name);
 }
 
 RACY void draw_waits(const weft_fiber *cycle)
@@ -54,11 +70,10 @@ RACY void draw_waits(const weft_fiber *cycle)
     output_to(fd);
     say("digraph deadlock {\n");
     for (const weft_fiber *fiber = cycle; fiber;
-         fiber = *fiber->blocker == cycle ? NULL : *fiber->blocker)
+         fiber = owner_awaited_by(fiber) == cycle ? NULL : owner_awaited_by(fiber))
         draw_wait(fiber);
     if (!cycle)
-        list_for_each (link, &runtime.fibers)
-            draw_wait(container_of(link, weft_fiber, all));
+        for_each_fiber(draw_wait);
     say("}\n");
     output_flush();
     output_to(STDERR_FILENO);
@@ -71,27 +86,23 @@ static RACY void write_cycle(void *arg)
     do {
         say("\n");
         say_fiber(fiber);
-        fiber = *fiber->blocker;
+        fiber = owner_awaited_by(fiber);
     } while (fiber != start);
     say("\n");
     draw_waits(start);
 }
 
-/* weft_detach may be setting the flag. If we miss that, we only look for a cycle in vain. */
-static RACY bool can_be_awaited(const weft_fiber *fiber)
-{
-    return !fiber->detached || fiber->mutexes_held > 0;
-}
-
 /* The program goes on after the report: its other fibers may have work to do. */
 void cycle_block(weft_fiber *fiber)
 {
-    if (!settings.reports || !can_be_awaited(fiber))
+    if (!settings.reports)
         return;
-    spin_lock(&runtime.lock);
-    fiber->blocked = true;
+    spin_lock(&table_lock);
+    notes_of(fiber)->blocked = true;
+    notes_of(fiber)->next_blocked = NULL;
+    *place_of(fiber) = fiber;
     pid_t reporter = closes_cycle(fiber) ? report_start(STDERR_FILENO, write_cycle, fiber) : 0;
-    spin_unlock(&runtime.lock);
+    spin_unlock(&table_lock);
     if (reporter && report_finish(reporter) != 0) {
         static const char line[] = "weft: deadlock: fibers wait for each other in a cycle\n";
         SYSCALL(SYS_write, STDERR_FILENO, line, sizeof line - 1);
@@ -100,10 +111,10 @@ void cycle_block(weft_fiber *fiber)
 
 void cycle_unblock(weft_fiber *fiber)
 {
-    if (fiber->blocked) {
-        spin_lock(&runtime.lock);
-        fiber->blocked = false;
-        spin_unlock(&runtime.lock);
-    }
-    fiber->blocker = NULL;
+    if (!notes_of(fiber)->blocked)
+        return;
+    spin_lock(&table_lock);
+    notes_of(fiber)->blocked = false;
+    *place_of(fiber) = notes_of(fiber)->next_blocked;
+    spin_unlock(&table_lock);
 }

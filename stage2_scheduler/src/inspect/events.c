@@ -10,6 +10,18 @@ unsigned events_wanted = 1U << EVENT_BEGIN;
 struct settings settings;
 struct activity activities[WEFT_WORKERS_MAX];
 
+static struct extension notes = {.state_size = sizeof(struct fiber_notes)};
+
+AT_LOAD static void add_notes(void)
+{
+    extension_add(&notes);
+}
+
+struct fiber_notes *notes_of(const weft_fiber *fiber)
+{
+    return extension_state(&notes, fiber);
+}
+
 static const char *text_setting(const char *name)
 {
     const char *text = secure_getenv(name);
@@ -44,7 +56,7 @@ static void begin(void)
         .deadlock_dot = text_setting("WEFT_DEADLOCK_DOT"),
     };
     bool all = settings.replay || settings.stack_peak || settings.watchdog_ms || settings.trace;
-    events_wanted = all ? ~0U : (1U << EVENT_SPAWN) - 1;
+    events_wanted = all ? ~0U : (1U << EVENT_PICK) - 1;
 
     if (settings.replay)
         replay_begin();
@@ -99,6 +111,8 @@ void handle_event(enum event event, weft_fiber *fiber, void *detail)
         cycle_unblock(fiber);
         return;
     case EVENT_SPAWN:
+        notes_of(fiber)->spawn_site = detail;
+        notes_of(fiber)->born = coarse_ms();
         if (settings.stack_peak)
             forget_stack_use(fiber);
         break;

@@ -26,6 +26,24 @@ extern struct activity {
     weft_time since; /* the worker's last event in the trace */
 } activities[WEFT_WORKERS_MAX];
 
+/* What the diagnostics keep in each fiber. */
+struct fiber_notes {
+    void *spawn_site;
+    int64_t born;             /* by coarse_ms */
+    weft_fiber *next_blocked; /* see cycle.c */
+    bool blocked;
+};
+struct fiber_notes *notes_of(const weft_fiber *fiber);
+
+/* The fiber that a parked fiber waits for, or NULL. */
+static inline RACY weft_fiber *owner_awaited_by(const weft_fiber *fiber)
+{
+    return fiber->wait.kind->owner ? fiber->wait.kind->owner(fiber->wait.object) : NULL;
+}
+
+/* Milliseconds, from a clock that is cheap to read because it moves only with the kernel's tick. */
+int64_t coarse_ms(void);
+
 /* output.c: printing without stdio's locks or malloc, for one writer at a time. */
 void output_to(int fd);
 bool output_flush(void); /* false if any write since output_to has failed */
@@ -54,6 +72,7 @@ extern struct registers running_registers[WEFT_WORKERS_MAX]; /* of each worker's
 void say_name(const weft_fiber *fiber);
 void say_origin(const weft_fiber *fiber);
 void say_fiber(const weft_fiber *fiber);
+void for_each_fiber(void (*visit)(const weft_fiber *));
 void say_all_fibers(void);
 
 /* sample.c: finds where busy workers are, and keeps them there. One thread at a time succeeds. */

@@ -58,6 +58,7 @@ void replay_turn(struct worker *self)
 {
     /* Some bugs need a switch at once, and others a long stretch without one. */
     self->budget = (int)random_below(1U << random_below(7));
+    self->until_poll = 0; /* so that the next switch goes through the loop, and replay_pick */
 
     /* Or a fiber that yields until some time has passed would do so for ever. */
     clock_set_virtual(weft_after(WEFT_US));

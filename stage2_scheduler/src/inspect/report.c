@@ -5,8 +5,6 @@
  * The copy must not call malloc or use a FILE: a thread that it lacks may hold their locks. */
 #include "inspect.h"
 
-#include "../sync/mutex.h"
-
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -96,7 +94,7 @@ RACY void say_name(const weft_fiber *fiber)
 
 RACY void say_origin(const weft_fiber *fiber)
 {
-    const char *site = describe_address((uintptr_t)fiber->spawn_site - 1);
+    const char *site = describe_address((uintptr_t)notes_of(fiber)->spawn_site - 1);
     /* weft_spawn_with and weft_group_spawn are inline. The next line names their caller. */
     if (strncmp(site, "weft_", 5) == 0 && strchr(site, '\n')[1] != '\0')
         site = strchr(site, '\n') + 1;
@@ -105,14 +103,16 @@ RACY void say_origin(const weft_fiber *fiber)
 
 static RACY void say_wait(const weft_fiber *fiber)
 {
-    say("parked (%s", fiber->waiting_for);
-    if (strcmp(fiber->waiting_for, "mutex") == 0)
-        say(" %p", (void *)container_of(fiber->wait_object, weft_mutex, waiters));
-    if (fiber->blocker && *fiber->blocker) {
-        say(strcmp(fiber->waiting_for, "join") == 0 ? " of " : " held by ");
-        say_name(*fiber->blocker);
+    const weft_fiber *owner = owner_awaited_by(fiber);
+    say("parked (%s", fiber->wait.kind->name);
+    if (owner == fiber->wait.object && owner) {
+        say(" of ");
+        say_name(owner);
+    } else if (owner) {
+        say(" %p held by ", fiber->wait.object);
+        say_name(owner);
     }
-    if (fiber->deadline != WEFT_FOREVER)
+    if (fiber->deadline != WEFT_FOREVER && !fiber->wait.kind->untimed)
         say(", %" PRId64 " ms left", (fiber->deadline - weft_now()) / WEFT_MS);
     say(")");
 }
@@ -130,7 +130,7 @@ RACY void say_fiber(const weft_fiber *fiber)
         say(running ? "running" : started ? "ready" : "not started");
     if (started)
         say(", worker %d", fiber->worker->index);
-    int64_t age = report_time - fiber->born;
+    int64_t age = report_time - notes_of(fiber)->born;
     say(", age %" PRId64 ".%02d s", age / 1000, (int)(age % 1000 / 10));
     if (settings.stack_peak)
         say(", stack peak %zu of %zu KiB", weft_stack_peak(fiber) >> 10,
@@ -150,11 +150,23 @@ RACY void say_fiber(const weft_fiber *fiber)
 
 /* The copy may have been made halfway through a change to the list. Its forward links are still
  * whole then, or end in a link to itself. */
-RACY void say_all_fibers(void)
+RACY void for_each_fiber(void (*visit)(const weft_fiber *))
 {
-    for (struct list *link = runtime.fibers.next; link != &runtime.fibers && link != link->next;
-         link = link->next) {
-        say("\n");
-        say_fiber(container_of(link, weft_fiber, all));
+    for (int i = 0; i < runtime.worker_count; i++) {
+        const struct list *fibers = &runtime.workers[i].fibers;
+        for (struct list *link = fibers->next; link != fibers && link != link->next;
+             link = link->next)
+            visit(container_of(link, weft_fiber, sibling));
     }
+}
+
+static void say_paragraph(const weft_fiber *fiber)
+{
+    say("\n");
+    say_fiber(fiber);
+}
+
+void say_all_fibers(void)
+{
+    for_each_fiber(say_paragraph);
 }

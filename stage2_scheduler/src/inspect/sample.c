@@ -25,7 +25,7 @@ static RACY void on_sample(int number, siginfo_t *info, void *ucontext)
     running_registers[self->index] = registers_of_signal(ucontext);
     answered[self->index] = true;
     while (holding)
-        sched_yield();
+        SYSCALL(SYS_sched_yield);
 }
 
 RACY bool sampling_begin(void)
@@ -78,7 +78,7 @@ RACY long sample_worker(int index)
     answered[index] = false;
     if (call < 0 && may_signal && tgkill(getpid(), thread, SIGURG) == 0)
         for (int64_t limit = coarse_ms() + ANSWER_MS; !answered[index] && coarse_ms() < limit;)
-            sched_yield();
+            SYSCALL(SYS_sched_yield);
     return call;
 }
 

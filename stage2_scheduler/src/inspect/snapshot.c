@@ -7,17 +7,13 @@
 
 /* It reads fields that belong to other threads. A stale value only misplaces one fiber. */
 static RACY void count_fiber(const weft_fiber *fiber, struct weft_stats *stats,
-                             struct weft_worker_stats *workers)
+                             struct weft_worker_stats *home)
 {
-    struct weft_worker_stats elsewhere = {0};
-    const struct worker *worker = fiber->worker;
-    struct weft_worker_stats *home = worker ? &workers[worker->index] : &elsewhere;
-
     stats->fibers++;
     switch (weft_fiber_state(fiber)) {
     case WEFT_FIBER_READY:
         stats->ready++;
-        home->queued += !fiber->movable;
+        home->queued++;
         break;
     case WEFT_FIBER_RUNNING:
         stats->running++;
@@ -37,15 +33,14 @@ int weft_snapshot_sized(struct weft_stats *out, struct weft_worker_stats *worker
     struct weft_stats stats = {.workers = runtime.worker_count};
     struct weft_worker_stats workers[stats.workers];
     for (int i = 0; i < stats.workers; i++) {
-        size_t shared = runtime.workers[i].shared_count;
-        workers[i] = (struct weft_worker_stats){.asleep = runtime.workers[i].rest != WORKER_AWAKE,
-                                                .queued = shared,
-                                                .stealable = shared};
+        struct worker *worker = &runtime.workers[i];
+        spin_lock(&worker->lock);
+        workers[i] = (struct weft_worker_stats){.asleep = worker->state != WORKER_AWAKE,
+                                                .stealable = worker->shared_count};
+        list_for_each (link, &worker->fibers)
+            count_fiber(container_of(link, weft_fiber, sibling), &stats, &workers[i]);
+        spin_unlock(&worker->lock);
     }
-    spin_lock(&runtime.lock);
-    list_for_each (link, &runtime.fibers)
-        count_fiber(container_of(link, weft_fiber, all), &stats, workers);
-    spin_unlock(&runtime.lock);
     runtime_release();
 
     sized_write(out, stats_size, &stats, sizeof stats);

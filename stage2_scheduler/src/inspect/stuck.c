@@ -1,13 +1,12 @@
 /* Ends a run in which nothing can ever wake.
  *
  * That is so when, during one unbroken nap of every worker, the process has no thread but ours,
- * each fiber is in a wait that only another fiber can end, and nothing but fibers holds the run (a
- * timer would). The last worker to fall asleep checks. Threads are counted before fibers are
+ * each fiber is in a wait that only another fiber can end, and only the workers hold the run (a
+ * timer would too). The last worker to fall asleep checks. Threads are counted before fibers are
  * looked at, because a thread may wake a fiber and then exit. */
 #include "inspect.h"
 
 #include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 
 enum { GLANCE = 8 }; /* fibers to look at before paying for a system call */
@@ -25,38 +24,44 @@ static unsigned long nap_stamp(void)
     return sum;
 }
 
-/* A wait that is not the scheduler's own is taken to have a waker outside it. */
 static RACY bool could_wake(const weft_fiber *fiber)
 {
-    static const char *const ours[] = {
-        "channel receive", "channel send", "condition", "group",      "join", "mutex",
-        "read lock",       "select",       "semaphore", "wait group", "wake", "write lock"};
-    if (weft_fiber_state(fiber) != WEFT_FIBER_PARKED || fiber->deadline != WEFT_FOREVER)
-        return true;
-    const char *wait = fiber->waiting_for;
-    for (size_t i = 0; i < sizeof ours / sizeof *ours; i++)
-        if (*wait == *ours[i] && strcmp(wait, ours[i]) == 0)
-            return false;
-    return true;
+    return weft_fiber_state(fiber) != WEFT_FIBER_PARKED || fiber->wait.kind->external ||
+           fiber->wait.timer.previous;
 }
 
-/* Looks at up to `limit` fibers, and says whether they leave hope. A fiber that could wake moves to
- * the front of the list, so that a server finds it at once the next time. */
-static bool any_hope(long limit)
+/* Whether one of the worker's first `limit` fibers could wake. That fiber moves to the front of the
+ * list, so that a server finds it at once the next time. */
+static bool has_live_fiber(struct worker *worker, long limit)
 {
     long count = 0;
-    spin_lock(&runtime.lock);
-    struct list *link = runtime.fibers.next;
-    for (; link != &runtime.fibers && count < limit; link = link->next, count++)
-        if (could_wake(container_of(link, weft_fiber, all)))
+    spin_lock(&worker->lock);
+    struct list *link = worker->fibers.next;
+    for (; link != &worker->fibers && count < limit; link = link->next, count++)
+        if (could_wake(container_of(link, weft_fiber, sibling)))
             break;
-    bool hope = count < limit && (link != &runtime.fibers || count == 0 || count != runtime.holds);
-    if (hope && link != &runtime.fibers && count >= GLANCE) {
+    bool found = link != &worker->fibers && count < limit;
+    if (found && count >= GLANCE) {
         list_remove(link);
-        list_append(runtime.fibers.next, link);
+        list_append(worker->fibers.next, link);
     }
-    spin_unlock(&runtime.lock);
-    return hope;
+    spin_unlock(&worker->lock);
+    return found;
+}
+
+/* False if the run has fibers, nothing else holds it, and no fiber that we look at could wake. */
+static bool run_can_go_on(long limit)
+{
+    long holders = 0;
+    for (int i = 0; i < runtime.worker_count; i++) {
+        struct worker *worker = &runtime.workers[i];
+        if (has_live_fiber(worker, limit))
+            return true;
+        spin_lock(&worker->lock);
+        holders += !list_is_empty(&worker->fibers);
+        spin_unlock(&worker->lock);
+    }
+    return holders == 0 || holders != runtime.holds;
 }
 
 /* The folder has a link for each thread, and two more. */
@@ -79,14 +84,17 @@ static void write_stuck(void *arg)
 void check_stuck(void)
 {
     static atomic_bool ending;
-    unsigned long stamp = settings.reports ? nap_stamp() : 0;
-    if (!stamp || any_hope(GLANCE))
+    /* A server's worker gets no further than this, and so touches no memory of another's. */
+    if (!settings.reports || (this_worker() && has_live_fiber(this_worker(), GLANCE)))
+        return;
+    unsigned long stamp = nap_stamp();
+    if (!stamp || run_can_go_on(GLANCE))
         return;
     if (has_foreign_threads()) {
         monitor_start(); /* it checks from now on, since no worker wakes when a thread exits */
         return;
     }
-    if (any_hope(INT64_MAX) || nap_stamp() != stamp || atomic_exchange(&ending, true))
+    if (run_can_go_on(INT64_MAX) || nap_stamp() != stamp || atomic_exchange(&ending, true))
         return;
 
     /* Not exit: its handlers might wait for a fiber, or for a lock that one holds. */

@@ -26,9 +26,8 @@ static pid_t owner;
 
 static const char *reason_to_stop(const weft_fiber *fiber)
 {
-    if (fiber->coro.state == WEFT_CORO_DONE)
-        return "end";
-    return fiber->state == WEFT_FIBER_RUNNING ? "yield" : fiber->waiting_for;
+    enum stop_reason reason = fiber->worker->stop_reason;
+    return reason == STOP_END ? "end" : reason == STOP_YIELD ? "yield" : fiber->wait.kind->name;
 }
 
 void trace_event(enum event event, const weft_fiber *fiber, const void *detail)
@@ -47,7 +46,8 @@ void trace_event(enum event event, const weft_fiber *fiber, const void *detail)
     if (fiber) {
         record.fiber = fiber->coro.id;
         memcpy(record.name, fiber->name, sizeof record.name);
-        record.reason = event == EVENT_STOP ? reason_to_stop(fiber) : fiber->waiting_for;
+        if (event == EVENT_STOP || event == EVENT_WAKE)
+            record.reason = event == EVENT_STOP ? reason_to_stop(fiber) : fiber->wait.kind->name;
     }
     if (event == EVENT_STEAL)
         record.victim = ((const struct worker *)detail)->index;

@@ -85,8 +85,9 @@ static void find_frames(void)
 /* Leaves out the frames that lie under every fiber, and those of the report itself. */
 static void say_frame(uintptr_t address)
 {
-    static const char *const dull[] = {"fiber_main ", "coro_main ", "context_start ",
-                                       "report_start ", "dump_fibers "};
+    static const char *const dull[] = {"fiber_main ",    "first_main ", "coro_main ",
+                                       "context_start ", "schedule ",   "report_start ",
+                                       "dump_fibers "};
     for (const char *line = describe_address(address); *line; line = strchr(line, '\n') + 1) {
         bool shown = true;
         for (size_t i = 0; i < sizeof dull / sizeof *dull; i++)

@@ -19,15 +19,32 @@ STATES = ["ready", "running", "parked", "done", "parked"]
 
 
 def fibers() -> Iterator[gdb.Value]:
-    head = gdb.parse_and_eval("&'runtime.c'::runtime.fibers")
+    runtime = gdb.parse_and_eval("'runtime.c'::runtime")
     pointer = gdb.lookup_type("struct weft_fiber").pointer()
-    offset = int(gdb.parse_and_eval("&((struct weft_fiber *)0)->all"))
-    link = head["next"]
-    while int(link) not in (0, int(head)):
-        if int(link["next"]) == 0:
-            raise gdb.GdbError("fiber stacks are missing from this core: gcore stops at their guards")
-        yield gdb.Value(int(link) - offset).cast(pointer)
-        link = link["next"]
+    offset = int(gdb.parse_and_eval("&((struct weft_fiber *)0)->sibling"))
+    for index in range(int(runtime["worker_count"])):
+        head = runtime["workers"][index]["fibers"].address
+        link = head["next"]
+        while int(link) not in (0, int(head)):
+            if int(link["next"]) == 0:
+                raise gdb.GdbError("fiber stacks are missing from this core: gcore stops at guards")
+            yield gdb.Value(int(link) - offset).cast(pointer)
+            link = link["next"]
+
+
+def describe_wait(fiber: gdb.Value) -> str:
+    """The kind of the wait, and its owner. gdb cannot call the kind's `owner` in a core file."""
+    kind, target = fiber["wait"]["kind"], fiber["wait"]["object"]
+    name: str = kind["name"].string()
+    function = str(kind["owner"]).partition("<")[2].rstrip(">")
+    owner = {
+        "joined_fiber": f"(struct weft_fiber *){int(target)}",
+        "get_owner": f"((struct weft_mutex *){int(target)})->owner",
+        "get_writer": f"((struct weft_rwlock *){int(target)})->writer",
+    }.get(function)
+    if owner and int(gdb.parse_and_eval(owner)):
+        return f"{name} (fiber {int(gdb.parse_and_eval(owner)['coro']['id'])})"
+    return name
 
 
 def is_running(fiber: gdb.Value) -> bool:
@@ -116,9 +133,7 @@ class InfoFibers(gdb.Command):
             state = STATES[int(fiber["state"])]
             worker = int(fiber["worker"]["index"]) if int(fiber["worker"]) else "-"
             function = str(fiber["fn"]).partition("<")[2].rstrip(">")
-            wait = fiber["waiting_for"].string() if state == "parked" else ""
-            if wait and int(fiber["blocker"]) and int(fiber["blocker"].dereference()):
-                wait += f" (fiber {int(fiber['blocker'].dereference()['coro']['id'])})"
+            wait = describe_wait(fiber) if state == "parked" else ""
             name = fiber["name"].string(errors="replace")
             gdb.write(row.format(int(fiber["coro"]["id"]), state, worker, name, function, wait))
 

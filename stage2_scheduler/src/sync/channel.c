@@ -1,6 +1,6 @@
 /* Channels.
  *
- * Whoever comes second does the work: it claims the parked partner and copies the value for both.
+ * Whoever comes second does the work: it wakes the parked partner and copies the value for both.
  * So a wait that fails has moved nothing, and one that succeeds has nothing left to do. Receivers
  * wait only while the buffer is empty, and senders only while it is full. */
 #include "channel.h"
@@ -31,8 +31,8 @@ void weft_channel_destroy(weft_channel *channel)
 {
     if (!channel)
         return;
-    require_no_waiters(&channel->senders, &channel->lock, "channel");
-    require_no_waiters(&channel->receivers, &channel->lock, "channel");
+    require_no_waiters(channel, &channel->senders, "channel");
+    require_no_waiters(channel, &channel->receivers, "channel");
     free(channel);
 }
 
@@ -40,11 +40,6 @@ static void copy(const weft_channel *channel, void *to, const void *from)
 {
     if (channel->value_size > 0)
         memcpy(to, from, channel->value_size);
-}
-
-static void *value_of(struct waiter *waiter)
-{
-    return container_of(waiter, struct transfer, waiter)->value;
 }
 
 static void buffer_put(weft_channel *channel, const void *value)
@@ -60,11 +55,11 @@ static void buffer_take(weft_channel *channel, void *value)
     channel->count--;
 }
 
-static int attempt_send(weft_channel *channel, const void *value, struct waiter **receiver)
+static inline int attempt_send(weft_channel *channel, const void *value)
 {
-    *receiver = claim_first(&channel->receivers);
-    if (*receiver)
-        copy(channel, value_of(*receiver), value);
+    struct waiter *receiver = wake_first(&channel->receivers, 0);
+    if (receiver)
+        copy(channel, receiver->data, value);
     else if (channel->closed)
         return EPIPE;
     else if (channel->count < channel->capacity)
@@ -74,45 +69,47 @@ static int attempt_send(weft_channel *channel, const void *value, struct waiter 
     return 0;
 }
 
-static int attempt_receive(weft_channel *channel, void *value, struct waiter **sender)
+static inline int attempt_receive(weft_channel *channel, void *value)
 {
-    *sender = claim_first(&channel->senders);
+    struct waiter *sender = wake_first(&channel->senders, 0);
     if (channel->count > 0) {
         buffer_take(channel, value);
-        if (*sender)
-            buffer_put(channel, value_of(*sender));
-    } else if (*sender) {
-        copy(channel, value, value_of(*sender));
+        if (sender)
+            buffer_put(channel, sender->data);
+    } else if (sender) {
+        copy(channel, value, sender->data);
     } else {
         return channel->closed ? EPIPE : EAGAIN;
     }
     return 0;
 }
 
-int channel_attempt(weft_channel *channel, bool send, void *value, struct waiter **partner)
+inline int channel_attempt(weft_channel *channel, bool send, void *value)
 {
-    return send ? attempt_send(channel, value, partner) : attempt_receive(channel, value, partner);
+    return send ? attempt_send(channel, value) : attempt_receive(channel, value);
 }
 
 /* Sends or receives. It waits if there is a fiber, `self`, to park. */
 static inline int exchange(weft_channel *channel, bool send, void *value, weft_fiber *self)
 {
+    static const struct wait_kind sending = {.name = "channel send"};
+    static const struct wait_kind receiving = {.name = "channel receive"};
     int error = self ? checkpoint(self) : 0;
     if (error)
         return errno_result(error);
 
-    struct waiter *partner;
-    spin_lock(&channel->lock);
-    error = channel_attempt(channel, send, value, &partner);
-    if (error == EAGAIN && self) {
-        struct transfer transfer = {.value = value};
-        error = wait_in(send ? &channel->senders : &channel->receivers, &channel->lock,
-                        &transfer.waiter, self, send ? "channel send" : "channel receive");
-    } else {
-        spin_unlock(&channel->lock);
-        wake_claimed(partner, 0);
+    struct wait_lock *lock = lock_object(channel);
+    error = channel_attempt(channel, send, value);
+    if (error != EAGAIN || !self) {
+        wait_unlock(lock);
+        return errno_result(error);
     }
-    return errno_result(error);
+    struct waiter waiter;
+    waiter.data = value;
+    wait_begin(self, send ? &sending : &receiving, channel);
+    wait_add(self, &waiter, send ? &channel->senders : &channel->receivers, lock);
+    wait_unlock(lock);
+    return errno_result(park(self));
 }
 
 int weft_channel_send(weft_channel *channel, const void *value)
@@ -137,12 +134,9 @@ int weft_channel_try_receive(weft_channel *channel, void *value)
 
 void weft_channel_close(weft_channel *channel)
 {
-    struct list claimed;
-    list_init(&claimed);
-    spin_lock(&channel->lock);
+    struct wait_lock *lock = lock_object(channel);
     channel->closed = true;
-    claim_all(&channel->receivers, &claimed);
-    claim_all(&channel->senders, &claimed);
-    spin_unlock(&channel->lock);
-    wake_all_claimed(&claimed, EPIPE);
+    wake_all(&channel->receivers, EPIPE);
+    wake_all(&channel->senders, EPIPE);
+    wait_unlock(lock);
 }

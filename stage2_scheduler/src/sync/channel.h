@@ -2,10 +2,10 @@
 #pragma once
 
 #include <weft/channel.h>
-#include <weft/internal/waiters.h>
+#include <weft/internal/wait.h>
 
+/* lock_object(channel) guards it. A waiter's data is the address of its value. */
 struct weft_channel {
-    struct spinlock lock; /* guards the rest */
     bool closed;
     size_t value_size, capacity;
     size_t first, count; /* the used part of `buffer`, which is a ring */
@@ -13,12 +13,6 @@ struct weft_channel {
     char buffer[];
 };
 
-/* A parked send or receive. */
-struct transfer {
-    struct waiter waiter;
-    void *value;
-};
-
-/* Sends or receives if that needs no wait. The caller holds the lock, and afterwards wakes
- * `*partner`, which may be NULL. Returns 0, EPIPE or EAGAIN. */
-int channel_attempt(weft_channel *channel, bool send, void *value, struct waiter **partner);
+/* Sends or receives if that needs no wait. The caller holds the lock. Returns 0, EPIPE or EAGAIN.
+ */
+int channel_attempt(weft_channel *channel, bool send, void *value);

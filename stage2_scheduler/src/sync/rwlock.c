@@ -1,37 +1,34 @@
 /* The read-write lock. Readers and writers stand in one queue, and are let in from its front. */
 #include <stdlib.h>
-#include <weft/internal/event.h>
-#include <weft/internal/waiters.h>
+#include <weft/internal/wait.h>
 #include <weft/sync.h>
 
+/* lock_object(rwlock) guards it. */
 struct weft_rwlock {
-    struct spinlock lock; /* guards the rest */
     weft_fiber *_Atomic writer;
     long readers;
     struct list waiters;
+    /* One until it is destroyed, and one for each fiber in a wait. A fiber whose wait has failed
+     * still needs the lock afterwards, so whoever takes the count to zero frees it. */
+    long references;
 };
 
-struct request {
-    struct waiter waiter;
-    bool write;
-};
+static weft_fiber *get_writer(const void *rwlock)
+{
+    return ((const weft_rwlock *)rwlock)->writer;
+}
+
+static const struct wait_kind reading = {"read lock", .owner = get_writer};
+static const struct wait_kind writing = {"write lock", .owner = get_writer};
 
 weft_rwlock *weft_rwlock_create(void)
 {
-    weft_rwlock *rwlock = calloc(1, sizeof *rwlock);
-    if (rwlock)
+    weft_rwlock *rwlock = malloc(sizeof *rwlock);
+    if (rwlock) {
+        *rwlock = (weft_rwlock){.references = 1};
         list_init(&rwlock->waiters);
+    }
     return rwlock;
-}
-
-void weft_rwlock_destroy(weft_rwlock *rwlock)
-{
-    if (!rwlock)
-        return;
-    require_no_waiters(&rwlock->waiters, &rwlock->lock, "read-write lock");
-    if (rwlock->writer || rwlock->readers > 0)
-        panic("a read-write lock was destroyed while it is locked");
-    free(rwlock);
 }
 
 static bool has_room(const weft_rwlock *rwlock, bool write)
@@ -47,73 +44,107 @@ static void enter(weft_rwlock *rwlock, weft_fiber *fiber, bool write)
         rwlock->readers++;
 }
 
-/* Lets in waiters from the front while there is room. Call it with the lock held; it unlocks. */
+/* Lets in waiters from the front while there is room. */
 static void admit(weft_rwlock *rwlock)
 {
-    struct list admitted;
-    list_init(&admitted);
-    list_for_each (link, &rwlock->waiters) {
-        struct request *request = container_of(link, struct request, waiter.link);
-        if (!has_room(rwlock, request->write))
+    for (struct waiter *waiter; (waiter = first_waiter(&rwlock->waiters));) {
+        bool write = waiter->fiber->wait.kind == &writing;
+        if (!has_room(rwlock, write))
             break;
-        if (waiter_claim(&request->waiter)) {
-            enter(rwlock, request->waiter.fiber, request->write);
-            list_append(&admitted, link);
-        }
+        if (wake(waiter, 0))
+            enter(rwlock, waiter->fiber, write);
     }
-    spin_unlock(&rwlock->lock);
-    wake_all_claimed(&admitted, 0);
 }
 
+static void drop_reference(weft_rwlock *rwlock)
+{
+    struct wait_lock *lock = lock_object(rwlock);
+    admit(rwlock); /* those behind a writer that gave up may have waited only because of it */
+    bool last = --rwlock->references == 0;
+    wait_unlock(lock);
+    if (last)
+        free(rwlock);
+}
+
+void weft_rwlock_destroy(weft_rwlock *rwlock)
+{
+    if (!rwlock)
+        return;
+    require_no_waiters(rwlock, &rwlock->waiters, "read-write lock");
+    if (rwlock->writer || rwlock->readers > 0)
+        panic("a read-write lock was destroyed while it is locked");
+    drop_reference(rwlock);
+}
+
+/* Returns 0 or an errno value. */
 static int acquire(weft_rwlock *rwlock, weft_fiber *self, bool write)
 {
     int error = checkpoint(self);
     if (error)
-        return errno_result(error);
-
-    spin_lock(&rwlock->lock);
+        return error;
     if (rwlock->writer == self)
         panic("a fiber cannot lock a read-write lock that it holds");
-    if (list_is_empty(&rwlock->waiters) && has_room(rwlock, write)) {
+
+    struct wait_lock *lock = lock_object(rwlock);
+    if (!first_waiter(&rwlock->waiters) && has_room(rwlock, write)) {
         enter(rwlock, self, write);
-        spin_unlock(&rwlock->lock);
-        self->mutexes_held += write;
+        wait_unlock(lock);
         return 0;
     }
-    struct request request = {.write = write};
-    self->blocker = &rwlock->writer;
-    error = wait_in(&rwlock->waiters, &rwlock->lock, &request.waiter, self,
-                    write ? "write lock" : "read lock");
-    note_event(EVENT_UNBLOCK, self, NULL);
-    self->mutexes_held += write && !error;
-    if (error) {
-        /* Those behind us may have been waiting only because we were. */
-        spin_lock(&rwlock->lock);
-        admit(rwlock);
-    }
-    return errno_result(error);
+    rwlock->references++;
+    error = wait_in(&rwlock->waiters, lock, write ? &writing : &reading, rwlock);
+    drop_reference(rwlock);
+    return error;
 }
 
+static void forgot_to_unlock(struct cleanup *hold)
+{
+    (void)hold;
+    panic("a fiber must unlock its read locks before it ends");
+}
+
+/* The lock only counts its readers. Each reader remembers the lock, as one of its cleanups. */
 int weft_rwlock_read_lock(weft_rwlock *rwlock)
 {
-    return acquire(rwlock, fiber_self("weft_rwlock_read_lock"), false);
+    weft_fiber *self = fiber_self("weft_rwlock_read_lock");
+    struct cleanup *hold = malloc(sizeof *hold);
+    int error = hold ? acquire(rwlock, self, false) : ENOMEM;
+    if (error) {
+        free(hold);
+        return errno_result(error);
+    }
+    *hold = (struct cleanup){.run = forgot_to_unlock, .key = rwlock};
+    list_append(&self->cleanups, &hold->link); /* at the back: a destructor may still unlock it */
+    return 0;
 }
 
 int weft_rwlock_write_lock(weft_rwlock *rwlock)
 {
-    return acquire(rwlock, fiber_self("weft_rwlock_write_lock"), true);
+    weft_fiber *self = fiber_self("weft_rwlock_write_lock");
+    int error = acquire(rwlock, self, true);
+    self->locks_held += !error;
+    return errno_result(error);
 }
 
 void weft_rwlock_unlock(weft_rwlock *rwlock)
 {
     weft_fiber *self = fiber_self("weft_rwlock_unlock");
-    spin_lock(&rwlock->lock);
-    self->mutexes_held -= rwlock->writer == self;
-    if (rwlock->writer == self)
+    bool write = rwlock->writer == self;
+    if (write) {
+        self->locks_held--;
+    } else {
+        struct cleanup *hold = fiber_find_cleanup(self, rwlock);
+        if (!hold)
+            panic("only a fiber that holds a read-write lock may unlock it");
+        list_remove(&hold->link);
+        free(hold);
+    }
+
+    struct wait_lock *lock = lock_object(rwlock);
+    if (write)
         rwlock->writer = NULL;
-    else if (rwlock->readers > 0)
-        rwlock->readers--;
     else
-        panic("only a fiber that holds a read-write lock may unlock it");
+        rwlock->readers--;
     admit(rwlock);
+    wait_unlock(lock);
 }

@@ -1,4 +1,4 @@
-/* Select: one park, with a waiter in the queue of every case.
+/* Select: one wait, with a waiter in the queue of every case.
  *
  * The first partner to claim the fiber wins, as in any race of wakers, so exactly one case happens.
  * All the channels are locked from the first attempt until the fiber is in every queue, so no case
@@ -8,20 +8,20 @@
 #include <stdlib.h>
 
 struct lock_set {
-    weft_channel *channels[WEFT_SELECT_MAX]; /* distinct, lowest address first */
+    struct wait_lock *locks[WEFT_SELECT_MAX]; /* distinct, lowest address first */
     int count;
 };
 
-static void add_channel(struct lock_set *set, weft_channel *channel)
+static void add_lock(struct lock_set *set, struct wait_lock *lock)
 {
     int place = 0;
-    while (place < set->count && (uintptr_t)set->channels[place] < (uintptr_t)channel)
+    while (place < set->count && set->locks[place] < lock)
         place++;
-    if (place < set->count && set->channels[place] == channel)
+    if (place < set->count && set->locks[place] == lock)
         return;
     for (int i = set->count++; i > place; i--)
-        set->channels[i] = set->channels[i - 1];
-    set->channels[place] = channel;
+        set->locks[i] = set->locks[i - 1];
+    set->locks[place] = lock;
 }
 
 static void lock_all(struct lock_set *set, const struct weft_select_case *cases, int count)
@@ -29,20 +29,28 @@ static void lock_all(struct lock_set *set, const struct weft_select_case *cases,
     set->count = 0;
     for (int i = 0; i < count; i++)
         if (cases[i].channel)
-            add_channel(set, cases[i].channel);
+            add_lock(set, wait_lock_of(cases[i].channel));
     for (int i = 0; i < set->count; i++)
-        spin_lock(&set->channels[i]->lock);
+        wait_lock(set->locks[i]);
 }
 
+/* The lock under which a partner was woken comes last, because waking takes other locks. */
 static void unlock_all(const struct lock_set *set)
 {
-    for (int i = 0; i < set->count; i++)
-        spin_unlock(&set->channels[i]->lock);
+    struct wait_lock *last = NULL;
+    for (int i = 0; i < set->count; i++) {
+        if (set->locks[i]->first_woken)
+            last = set->locks[i];
+        else
+            wait_unlock(set->locks[i]);
+    }
+    if (last)
+        wait_unlock(last);
 }
 
 /* Tries the cases in random order, so that a busy channel cannot starve the others. Returns the
  * one that went ahead, or -1. */
-static int attempt_any(struct weft_select_case *cases, int count, struct waiter **partner)
+static int attempt_any(struct weft_select_case *cases, int count)
 {
     static _Thread_local unsigned seed;
     int untried[WEFT_SELECT_MAX];
@@ -55,7 +63,7 @@ static int attempt_any(struct weft_select_case *cases, int count, struct waiter 
         struct weft_select_case *option = &cases[index];
         if (!option->channel)
             continue;
-        int error = channel_attempt(option->channel, option->send, option->value, partner);
+        int error = channel_attempt(option->channel, option->send, option->value);
         if (error != EAGAIN) {
             option->closed = error == EPIPE;
             return index;
@@ -68,29 +76,26 @@ static int attempt_any(struct weft_select_case *cases, int count, struct waiter 
 static int wait_for_any(struct weft_select_case *cases, int count, const struct lock_set *locks,
                         weft_fiber *self)
 {
-    struct transfer transfers[count + 1]; /* an array cannot be empty */
-    park_begin(self, "select", cases);
+    static const struct wait_kind selecting = {.name = "select"};
+    struct waiter waiters[count + 1]; /* an array cannot be empty */
+    wait_begin(self, &selecting, cases);
     for (int i = 0; i < count; i++) {
         weft_channel *channel = cases[i].channel;
-        transfers[i].value = cases[i].value;
+        waiters[i] = (struct waiter){.data = cases[i].value};
         if (channel)
-            waiter_add(cases[i].send ? &channel->senders : &channel->receivers,
-                       &transfers[i].waiter, self);
+            wait_add(self, &waiters[i], cases[i].send ? &channel->senders : &channel->receivers,
+                     wait_lock_of(channel));
     }
     unlock_all(locks);
-    int reason = park(self), winner = -1;
 
+    int result = park(self);
     for (int i = 0; i < count; i++) {
-        if (!cases[i].channel)
-            continue;
-        if (transfers[i].waiter.chosen)
-            winner = i;
-        waiter_leave(&transfers[i].waiter, &cases[i].channel->lock);
+        if (waiters[i].chosen) {
+            cases[i].closed = result == EPIPE;
+            return i;
+        }
     }
-    if (winner < 0)
-        return errno_result(reason);
-    cases[winner].closed = reason == EPIPE;
-    return winner;
+    return errno_result(result);
 }
 
 /* It waits if there is a fiber, `self`, to park. */
@@ -102,13 +107,11 @@ static int choose(struct weft_select_case *cases, int count, weft_fiber *self)
         cases[i].closed = false;
 
     struct lock_set locks;
-    struct waiter *partner = NULL;
     lock_all(&locks, cases, count);
-    int winner = attempt_any(cases, count, &partner);
+    int winner = attempt_any(cases, count);
     if (winner < 0 && self)
         return wait_for_any(cases, count, &locks, self);
     unlock_all(&locks);
-    wake_claimed(partner, 0);
     return winner < 0 ? errno_result(EAGAIN) : winner;
 }
 

@@ -1,10 +1,10 @@
 /* The wait group. */
 #include <stdlib.h>
-#include <weft/internal/waiters.h>
+#include <weft/internal/wait.h>
 #include <weft/sync.h>
 
+/* lock_object(waitgroup) guards it. */
 struct weft_waitgroup {
-    struct spinlock lock; /* guards the rest */
     int64_t count;
     struct list waiters;
 };
@@ -20,22 +20,19 @@ weft_waitgroup *weft_waitgroup_create(void)
 void weft_waitgroup_destroy(weft_waitgroup *waitgroup)
 {
     if (waitgroup)
-        require_no_waiters(&waitgroup->waiters, &waitgroup->lock, "wait group");
+        require_no_waiters(waitgroup, &waitgroup->waiters, "wait group");
     free(waitgroup);
 }
 
 void weft_waitgroup_add(weft_waitgroup *waitgroup, int amount)
 {
-    struct list claimed;
-    list_init(&claimed);
-    spin_lock(&waitgroup->lock);
-    waitgroup->count += amount;
-    if (waitgroup->count < 0)
+    struct wait_lock *lock = lock_object(waitgroup);
+    int64_t count = waitgroup->count += amount;
+    if (count == 0)
+        wake_all(&waitgroup->waiters, 0);
+    wait_unlock(lock);
+    if (count < 0)
         panic("a wait group's count must not go below zero");
-    if (waitgroup->count == 0)
-        claim_all(&waitgroup->waiters, &claimed);
-    spin_unlock(&waitgroup->lock);
-    wake_all_claimed(&claimed, 0);
 }
 
 void weft_waitgroup_done(weft_waitgroup *waitgroup)
@@ -45,17 +42,14 @@ void weft_waitgroup_done(weft_waitgroup *waitgroup)
 
 int weft_waitgroup_wait(weft_waitgroup *waitgroup)
 {
-    weft_fiber *self = fiber_self("weft_waitgroup_wait");
-    int error = checkpoint(self);
+    static const struct wait_kind waiting = {.name = "wait group"};
+    int error = checkpoint(fiber_self("weft_waitgroup_wait"));
     if (error)
         return errno_result(error);
 
-    spin_lock(&waitgroup->lock);
-    if (waitgroup->count == 0) {
-        spin_unlock(&waitgroup->lock);
-        return 0;
-    }
-    struct waiter waiter;
-    return errno_result(
-        wait_in(&waitgroup->waiters, &waitgroup->lock, &waiter, self, "wait group"));
+    struct wait_lock *lock = lock_object(waitgroup);
+    if (waitgroup->count > 0)
+        return errno_result(wait_in(&waitgroup->waiters, lock, &waiting, waitgroup));
+    wait_unlock(lock);
+    return 0;
 }

@@ -16,9 +16,7 @@ int weft_sleep_until(weft_time when);
  *     weft_scope scope = weft_timeout(200 * WEFT_MS);
  *     ssize_t got = weft_read(peer, buffer, sizeof buffer);
  *     weft_scope_end(scope);
- *
- * The first timed wait or I/O of a run opens two descriptors for each worker. If the process has
- * none to spare, that wait fails with EMFILE. */
+ */
 weft_scope weft_deadline(weft_time when);
 weft_scope weft_timeout(weft_time duration);
 

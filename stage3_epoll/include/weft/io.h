@@ -69,7 +69,7 @@ int weft_wait_fd(int fd, int events);
 /* Waits without a fiber. Calls fn(arg, error) exactly once, in a new fiber on the caller's worker,
  * when the handle has one of poll's `events` (error 0), is closed (EBADF), or `deadline` comes
  * (ETIMEDOUT). Until then it keeps weft_run running. Call it on a fiber.
- * Errors, after which fn is not called: EBADF, EMFILE, ENOMEM. */
+ * Errors, after which fn is not called: EBADF, ENOMEM. */
 int weft_when_ready(weft_io io, int events, weft_time deadline, void (*fn)(void *arg, int error),
                     void *arg);
 

@@ -18,7 +18,7 @@ weft_timer *weft_timer_create(void (*fn)(void *), void *arg);
 
 /* Sets or resets the timer to fire after `delay`, and then every `period` unless that is 0.
  * Periods count from when a firing was due, so they do not drift; those that were missed are
- * dropped. Errors: EINVAL (a negative period), ESRCH (weft_run is not running), EMFILE, ENOMEM. */
+ * dropped. Errors: EINVAL (a negative period), ESRCH (weft_run is not running). */
 int weft_timer_set(weft_timer *timer, weft_time delay, weft_time period);
 
 /* Unsets the timer, and returns whether it was set. A firing that has begun goes on. */

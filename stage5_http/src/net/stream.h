@@ -4,7 +4,7 @@
 #include "../base/buffer.h"
 
 #include <string.h>
-#include <weft/fiber.h>
+#include <weft/internal/fiber.h>
 #include <weft/stream.h>
 
 enum { STREAM_BUFFER = 4096 };
@@ -22,6 +22,7 @@ struct weft_stream {
     bool no_deadline;   /* sends go on after the fiber's deadline */
     bool sending;       /* the stream's own fiber is sending, so nothing else may */
     weft_fiber *sender; /* sends for a fiber that is waiting for something else */
+    struct switch_hook on_park;
 
     char first_input[STREAM_BUFFER], output[STREAM_BUFFER];
 };

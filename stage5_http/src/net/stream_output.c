@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <weft/deadline.h>
-#include <weft/internal/fiber.h>
+#include <weft/internal/wait.h>
 
 /* Up to this size, reading a file and sending it with its head is cheaper than sendfile. */
 enum { SMALL_FILE = 16384 };
@@ -67,10 +67,11 @@ static void send_in_background(void *arg)
         continue;
 }
 
-static void push_before_park(void *arg)
+static void push_before_park(struct switch_hook *hook, weft_fiber *self, bool leaving)
 {
-    weft_stream *stream = arg;
-    if (unsent(stream) == 0 || stream->sending)
+    (void)self;
+    weft_stream *stream = container_of(hook, weft_stream, on_park);
+    if (!leaving || unsent(stream) == 0 || stream->sending)
         return;
     int error = errno;
     if (stream->sender && weft_fiber_state(stream->sender) == WEFT_FIBER_DONE) {
@@ -85,15 +86,16 @@ static void push_before_park(void *arg)
 void stream_send_on_park(weft_stream *stream)
 {
     weft_fiber *self = fiber_self("a server's stream");
-    self->before_park = push_before_park;
-    self->before_park_arg = stream;
+    fiber_remove_switch_hook(self, &stream->on_park); /* it may be there already */
+    stream->on_park.run = push_before_park;
+    fiber_add_switch_hook(self, &stream->on_park);
 }
 
 void stream_stop_sending_on_park(weft_stream *stream)
 {
     weft_fiber *self = weft_self();
-    if (self && self->before_park_arg == stream)
-        self->before_park = self->before_park_arg = NULL;
+    if (self)
+        fiber_remove_switch_hook(self, &stream->on_park);
     helper_stop(&stream->sender);
 }
 

@@ -3,9 +3,9 @@
  * Releasing is one store and touches nothing afterwards, so the next holder may free the lock. */
 #pragma once
 
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <weft/internal/errors.h>
 
 struct spinlock {
     atomic_bool held;
@@ -18,7 +18,7 @@ static inline void spin_lock(struct spinlock *lock)
         /* A holder that takes this long has lost its core, perhaps to us. */
         for (unsigned spins = 1; atomic_load_explicit(&lock->held, memory_order_relaxed); spins++)
             if (spins % SPINS_BEFORE_YIELD == 0)
-                sched_yield();
+                SYSCALL(SYS_sched_yield);
     }
 }
 

@@ -15,6 +15,5 @@ void context_make(struct context *context, char *stack, size_t size, void (*entr
 /* Stops the caller in `from` and continues `to`. Returns 0 when something switches back.
  *
  * The result lets a function that must return 0 end in `return context_switch(...)`, which
- * compiles to a jump. Every `ret` that follows a switch is mispredicted, so each one saved
- * counts. */
+ * compiles to a jump. That saves a `ret`, which after a switch is often mispredicted. */
 int context_switch(struct context *from, const struct context *to);

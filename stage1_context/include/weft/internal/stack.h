@@ -1,6 +1,7 @@
 /* Guarded stacks, from a pool that all threads share. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* The inaccessible range below each stack. It takes no memory, and this is how far compilers for
@@ -17,5 +18,9 @@ struct stack {
 int stack_allocate(struct stack *stack, size_t size);
 void stack_release(struct stack stack);
 
-/* Gives the kernel the memory of every released stack. For a caller that knows a lull has come. */
+/* While its cache is on, a thread keeps some released stacks for itself, and reuses them without a
+ * lock. It must turn the cache off before it ends. */
+void stack_cache_set(bool on);
+
+/* Gives the kernel the memory of the released stacks in the pool and in this thread's cache. */
 void stack_pool_trim(void);

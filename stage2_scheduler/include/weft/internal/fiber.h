@@ -1,99 +1,112 @@
-/* The inside of a fiber, and the one way to wait. src/park.c explains the protocol. */
+/* The inside of a fiber, and the ways in which other code keeps state with one. */
 #pragma once
 
-#include <weft/fiber.h>
+#include <stdatomic.h>
 #include <weft/internal/coro.h>
 #include <weft/internal/errors.h>
 #include <weft/internal/list.h>
-#include <weft/internal/spinlock.h>
 #include <weft/scope.h>
 
-/* WEFT_FIBER_PARKED, but out of reach of weft_cancel. */
+/* WEFT_FIBER_PARKED, but weft_cancel does not end the wait. */
 enum { FIBER_PARKED_SHIELDED = WEFT_FIBER_DONE + 1 };
 
-/* Something to do at a given time. A backend that keeps time files it; all zeros is not filed. */
-struct alarm {
-    size_t position;
-    void (*ring)(struct alarm *);
+/* A request that a worker call run(message). See worker_post. */
+struct message {
+    struct message *next;
+    void (*run)(struct message *);
 };
 
-/* Something to do when a fiber or a run ends. The last one added runs first. */
-struct cleanup {
-    struct cleanup *next;
-    void (*run)(struct cleanup *);
+/* A request that a worker call expire(timer) at the time `when`. The links are for the back end's
+ * heap; `previous` is NULL while the timer is not in it. */
+struct timer {
+    weft_time when;
+    void (*expire)(struct timer *);
+    uint64_t order;
+    struct timer *child, *next, *previous;
+};
+
+/* The wait that a fiber is in, or was in last. */
+struct wait {
+    const struct wait_kind *kind;
+    const void *object;     /* what it waits for */
+    struct waiter *waiters; /* its entries in wait queues */
+    int result;             /* set by the waker: 0 or an errno value */
+    struct message wake_up; /* carries a wake from another thread to the fiber's worker */
+    struct timer timer;     /* for the deadline */
 };
 
 struct weft_fiber {
+    /* A fiber is a coroutine that is in a run queue, on a worker, or in a wait. */
     weft_coro coro;
+    atomic_int state;      /* enum weft_fiber_state, or FIBER_PARKED_SHIELDED */
+    struct worker *worker; /* changes only when the fiber is stolen */
+    struct list link;      /* in a run queue */
+    uint64_t ticket;       /* its place in that queue */
+    bool stealable;        /* another worker may take it */
+    bool migratable;       /* and still may after it has run */
+    struct wait wait;
 
-    /* Any thread may use these. */
-    atomic_int state; /* enum weft_fiber_state, or FIBER_PARKED_SHIELDED */
+    /* What can end a wait early. */
     atomic_bool cancelled;
-
-    /* These belong to whoever holds the fiber: its queue, its worker, or the waker that won. */
-    struct worker *worker; /* its home: where it last ran */
-    struct list link;      /* in a run queue or an inbox */
-    uint64_t ticket;       /* its place in line there */
-    bool movable;          /* another worker may take it */
-    bool migratable;       /* and still may once it has run */
-    int wake_reason;
-    int saved_errno;
-    struct alarm alarm; /* for `deadline`, while it is parked */
-
-    /* Only the fiber itself changes these. */
-    weft_time deadline;
     bool shielded;
-    int no_yield;            /* while above zero, a spent budget does not make it yield */
-    bool no_park;            /* a call that can either park or block the thread must block */
-    int mutexes_held;        /* and write locks */
-    const char *waiting_for; /* while parked: "mutex", "sleep" and so on */
-    const void *wait_object;
-    void (*before_park)(void *); /* called before each park or yield; it must not wait */
-    void *before_park_arg;
-    struct cleanup *cleanups;
-    struct local *locals;
+    bool marked; /* see scope_mark */
+    weft_time deadline;
+
+    /* For weft_join and weft_park. lock_object(fiber) guards these. */
+    atomic_bool detached;
+    bool wake_pending;          /* a weft_wake that no weft_park has used */
+    struct list joiner, parker; /* wait queues */
+
+    /* Only the fiber itself uses these. */
     void (*fn)(void *);
+    int locks_held; /* mutexes and write locks */
+    struct list cleanups;
+    struct switch_hook *switch_hooks;
+
+    struct list sibling; /* in worker->fibers */
     char name[WEFT_NAME_MAX + 1];
-
-    /* `lock` guards these. */
-    struct spinlock lock;
-    bool detached;
-    bool wake_pending; /* a weft_wake that no weft_park has used */
-    struct list joiner, parker;
-
-    struct list all; /* in runtime.fibers */
-
-    /* For the diagnostics. */
-    void *spawn_site;
-    int64_t born;                 /* by coarse_ms */
-    weft_fiber *_Atomic *blocker; /* in a join or lock: points to whom it waits for */
-    bool blocked;                 /* see src/inspect/cycle.c */
 };
 
 /* The calling fiber. Stops the program if `call` was made outside one. */
 weft_fiber *fiber_self(const char *call);
 
-/* Begins each call that may wait. Yields if the fiber has used up its budget of such calls, then
- * returns ECANCELED, ETIMEDOUT, or 0 to go ahead. */
-int checkpoint(weft_fiber *self);
+/* Something to do when a fiber ends. The newest runs first: on the fiber, shielded, and it may
+ * wait. To take one back, call list_remove on its link. */
+struct cleanup {
+    struct list link;
+    void (*run)(struct cleanup *);
+    const void *key; /* for fiber_find_cleanup; may be NULL */
+};
 
-/* The two halves of checkpoint. */
-void spend_budget(weft_fiber *self);
-int interruption(weft_fiber *self);
-
-/* Parking takes two calls. Between them, make the fiber known to its wakers and drop any lock.
- * park returns the waker's reason: 0 for the event itself, otherwise an errno value. */
-void park_begin(weft_fiber *self, const char *waiting_for, const void *object);
-int park(weft_fiber *self);
-
-/* Ends a park with `reason`, unless another waker has. Returns whether this one did. */
-bool fiber_wake(weft_fiber *fiber, int reason);
-
-/* The two halves of fiber_wake, for a waker with something to hand over in between. A claim that
- * succeeds must be followed by fiber_ready. */
-bool fiber_claim(weft_fiber *fiber);
-void fiber_ready(weft_fiber *fiber, int reason);
-
-/* Adds a cleanup to the calling fiber. It runs on the fiber, shielded, and may wait. */
 void fiber_add_cleanup(weft_fiber *self, struct cleanup *cleanup);
-void fiber_remove_cleanup(weft_fiber *self, struct cleanup *cleanup);
+struct cleanup *fiber_find_cleanup(weft_fiber *self, const void *key); /* the newest, or NULL */
+
+/* Something to do each time that a fiber yields or parks (`leaving` is true), and when it goes on
+ * afterwards. It runs on the fiber, whose state is then not RUNNING. It may spawn and wake, but
+ * must not wait. It is not called when the fiber starts or ends. */
+struct switch_hook {
+    struct switch_hook *next;
+    void (*run)(struct switch_hook *hook, weft_fiber *self, bool leaving);
+};
+
+/* If `self` is NULL, the hook is for every fiber that is spawned from now on, and stays. */
+void fiber_add_switch_hook(weft_fiber *self, struct switch_hook *hook);
+void fiber_remove_switch_hook(weft_fiber *self, struct switch_hook *hook);
+
+/* A part of the library that has state in every fiber, or work to do for each run. */
+struct extension {
+    size_t state_size;        /* bytes in each fiber, which start as zeros */
+    void (*run_begins)(void); /* on the first fiber, before its function; may be NULL */
+    void (*run_ends)(void);   /* on weft_run's thread, after the workers stop; may be NULL */
+    size_t offset;
+    struct extension *next;
+};
+
+/* Call it once, before any run: from a function marked AT_LOAD. */
+void extension_add(struct extension *extension);
+#define AT_LOAD __attribute__((constructor(101))) /* before the program's own constructors */
+
+static inline void *extension_state(const struct extension *extension, const weft_fiber *fiber)
+{
+    return (char *)fiber + extension->offset;
+}

@@ -1,82 +1,77 @@
-/* Workers, the run that they belong to, and the backend that they sleep in. */
+/* Workers, the run that they belong to, and the back end that they sleep in. */
 #pragma once
 
 #include <pthread.h>
-#include <weft/internal/event.h>
+#include <weft/internal/wait.h>
 
 enum {
-    POLL_INTERVAL = 64, /* switches after which a busy worker polls its backend */
+    POLL_INTERVAL = 64, /* switches after which a busy worker polls its back end */
     CALL_BUDGET = 128,  /* calls without a wait after which a fiber yields */
 };
 
-enum worker_rest { WORKER_AWAKE, WORKER_ASLEEP, WORKER_SUMMONED };
+enum stop_reason { STOP_YIELD, STOP_PARK, STOP_END };
+enum worker_state { WORKER_AWAKE, WORKER_ASLEEP, WORKER_WOKEN_TO_STEAL };
 
 struct worker {
     /* Only the worker's own thread changes these. */
     _Alignas(64) int index;
-    weft_fiber *running; /* NULL between fibers */
-    int budget;          /* what is left of CALL_BUDGET for the running fiber */
-    int until_poll;
-    struct list local;        /* ready fibers that must run here */
-    _Atomic uint64_t tickets; /* how many have entered `local` */
+    weft_fiber *running;          /* NULL while the worker is on its thread's own stack */
+    enum stop_reason stop_reason; /* why `running` is switching out */
+    int budget;                   /* what is left of CALL_BUDGET for the running fiber */
+    int until_poll;               /* what is left of POLL_INTERVAL */
+    bool expects_reply;           /* it has woken another worker's fiber since it was last idle */
+    struct list local;            /* ready fibers that must run here */
+    _Atomic uint64_t tickets;     /* how many have entered `local` */
+    weft_coro *loop;              /* the thread's own stack, which runs worker_loop */
+    int *errno_address;
     pthread_t thread;
-    void (*_Atomic deferred)(void); /* see worker_defer */
 
-    /* Other threads change these too, so they start a new cache line. `lock` guards the lists;
-     * their counts may be read without it. */
-    _Alignas(64) struct spinlock lock;
-    struct list shared; /* ready fibers that any worker may take */
-    struct list inbox;  /* fibers that other threads have woken or sent here */
-    atomic_int shared_count, inbox_count;
-    atomic_int rest; /* enum worker_rest */
-    atomic_int bell; /* the futex of the default backend */
+    /* Other threads change these too, so they start a new cache line. */
+    _Alignas(64) struct message *_Atomic mailbox; /* newest first */
+    atomic_int state;                             /* enum worker_state */
+    struct spinlock lock;                         /* guards the two lists */
+    struct list fibers;                           /* all of its fibers that have not ended */
+    struct list shared;                           /* ready fibers that any worker may take */
+    atomic_int shared_count;                      /* may be read without the lock */
 };
 
-/* What a worker needs from outside the scheduler. The default only sleeps on a futex. */
+/* What a worker needs from outside the scheduler. */
 struct backend {
-    /* Wakes the fibers whose events have come. With `wait`, first sleeps until there may be one,
-     * or until interrupted. */
-    void (*poll)(struct worker *worker, bool wait);
+    int (*open)(void); /* before the workers start; returns 0 or an errno value */
+    void (*close)(void);
 
-    /* From any thread: ends the worker's poll, or its next if it is in none. */
-    void (*interrupt)(struct worker *worker);
+    /* Wakes the fibers whose events have come. With `wait`, first sleeps until there may be one. */
+    void (*poll)(struct worker *self, bool wait);
 
-    /* Files fiber->alarm, to wake the parked fiber with ETIMEDOUT at its deadline. Returns 0 or an
-     * errno value. */
-    int (*arm)(struct worker *worker, weft_fiber *fiber);
-    void (*disarm)(struct worker *worker, weft_fiber *fiber);
+    /* From any thread or signal handler: ends the sleep that the worker is in or about to begin. */
+    void (*wake)(struct worker *worker);
+
+    /* A timer that expires is removed before its function is called. */
+    void (*add_timer)(struct worker *self, struct timer *timer);
+    void (*remove_timer)(struct worker *self, struct timer *timer);
 };
+
+/* The linker chooses it. The one in futex.c is weak: any other definition takes its place. */
+extern const struct backend run_backend;
 
 /* The state of weft_run. There is one run at a time. */
 extern struct runtime {
     struct worker workers[WEFT_WORKERS_MAX];
     atomic_int worker_count;
-    int workers_asked;     /* more than worker_count only in a replay */
-    atomic_int helpers;    /* other threads of ours, which wake no fiber unless it waits for them */
-    unsigned run;          /* counts the runs, to tell this one from an earlier */
-    _Atomic pid_t process; /* that began the run; a forked child has a copy, but no workers */
-    uint64_t first_fiber;  /* its id */
+    int workers_asked;  /* more than worker_count only in a replay */
+    atomic_int helpers; /* other threads of ours, which wake no fiber unless it waits for them */
     atomic_bool stopping;
-    const struct backend *_Atomic backend;
-
-    _Alignas(64) atomic_long holds; /* fibers that have not ended, and runtime_hold calls */
-    struct spinlock lock;           /* guards the two lists */
-    struct list fibers;             /* all that have not ended */
-    struct cleanup *cleanups;
+    _Alignas(64) atomic_long holds; /* workers that have fibers, and runtime_hold calls */
 } runtime;
 
 /* The calling thread's worker, or NULL. */
 struct worker *this_worker(void);
 
-/* For a signal handler, which may have interrupted the holder of any lock: has the calling thread's
- * worker call `fn` after its next poll. A worker remembers one such call. */
-void worker_defer(void (*fn)(void));
+/* Has the worker call message->run(message) on its own stack, between two fibers. That function
+ * may spawn and wake, but must not wait. Do not post a message again until it has begun to run.
+ * Any thread or signal handler may call this while the run is held. */
+void worker_post(struct worker *worker, struct message *message);
 
 /* Keeps the run from ending until runtime_release. False if there is no run. */
 bool runtime_hold(void);
 void runtime_release(void);
-
-/* These need a hold, which every fiber is. The backend lasts until the run ends. The cleanup runs
- * on weft_run's thread, once the workers have stopped. */
-void runtime_set_backend(const struct backend *backend);
-void runtime_add_cleanup(struct cleanup *cleanup);

@@ -1,0 +1,90 @@
+/* The one way in which a fiber waits, whatever it waits for. src/wait.c explains the protocol. */
+#pragma once
+
+#include <weft/internal/fiber.h>
+#include <weft/internal/spinlock.h>
+
+/* What all waits of one kind have in common. Define it as a static constant. */
+struct wait_kind {
+    const char *name; /* for reports */
+    bool shielded;    /* a cancellation does not end it */
+    bool untimed;     /* the fiber's deadline does not end it */
+    bool external;    /* the kernel or a helper thread can end it, so it is never a deadlock */
+    /* The fiber that must act before a wait for `object` can end, or NULL. The deadlock report
+     * calls it from any thread, so it must take no lock. May be NULL. */
+    weft_fiber *(*owner)(const void *object);
+};
+
+/* Guards an object's state and its wait queues, which are plain lists of waiters. It must exist
+ * until every wait under it has returned. All zeros is unlocked. */
+struct wait_lock {
+    struct spinlock spin;
+    struct waiter *first_woken, *last_woken; /* wait_unlock makes their fibers ready */
+};
+
+/* A fiber's entry in one wait queue. It lives on the fiber's stack. */
+struct waiter {
+    struct list link;
+    void *data; /* for the waker to use */
+    weft_fiber *fiber;
+    struct wait_lock *lock;
+    struct waiter *next_of_fiber, *next_woken;
+    bool chosen; /* the wait ended through this entry */
+};
+
+/* The lock for an object, from a static table, so that it outlives the object. Two objects may
+ * have the same one: never take a second while you hold one. */
+struct wait_lock *wait_lock_of(const void *object) __attribute__((const));
+
+static inline struct wait_lock *wait_lock(struct wait_lock *lock)
+{
+    spin_lock(&lock->spin);
+    return lock;
+}
+
+static inline struct wait_lock *lock_object(const void *object)
+{
+    return wait_lock(wait_lock_of(object));
+}
+
+/* Unlocks, and then makes ready the fibers that were woken under the lock. */
+void wait_unlock(struct wait_lock *lock);
+
+/* Begins each call that may wait. It yields if the fiber has made many such calls without a
+ * switch, and then returns interruption(self): ECANCELED, ETIMEDOUT, or 0 to go ahead. */
+int checkpoint(weft_fiber *self);
+void spend_budget(weft_fiber *self);
+int interruption(weft_fiber *self);
+
+/* Makes a scope that has just begun set self->marked until it ends. What the mark means is up to
+ * the caller. */
+weft_scope scope_mark(weft_fiber *self, weft_scope scope);
+
+/* A wait has three steps: begin, join any number of queues (each with its lock held), and park
+ * (with no lock held). park returns the waker's result: 0 or an errno value. */
+void wait_begin(weft_fiber *self, const struct wait_kind *kind, const void *object);
+void wait_add(weft_fiber *self, struct waiter *waiter, struct list *queue, struct wait_lock *lock);
+int park(weft_fiber *self);
+
+/* The three steps for one queue. Call it with `lock` held; it returns without it. `object` is also
+ * the waiter's data. */
+int wait_in(struct list *queue, struct wait_lock *lock, const struct wait_kind *kind, void *object);
+
+/* Any thread may call these, with the queue's lock held. wake takes the waiter out of its queue,
+ * and returns false if its wait had ended already. A woken waiter stays valid until the unlock. */
+bool wake(struct waiter *waiter, int result);
+struct waiter *wake_first(struct list *queue, int result); /* NULL if nobody waits */
+void wake_all(struct list *queue, int result);
+struct waiter *first_waiter(struct list *queue); /* whose wait has not ended, or NULL */
+
+/* Ends whatever wait the fiber is in, if any. Call it with no lock held. */
+void fiber_wake(weft_fiber *fiber, int result);
+
+/* Stops the program if a fiber waits in the queue of a `what` that is about to be freed. */
+void require_no_waiters(const void *object, struct list *queue, const char *what);
+
+/* Waiting by address, as with a futex, for an object that has no room for a queue. Both need
+ * lock_object(address) held. The waiter's data must be the address. wake_address wakes up to
+ * `count` waiters, oldest first, and returns how many. */
+struct list *address_queue(const void *address);
+int wake_address(const void *address, int count);

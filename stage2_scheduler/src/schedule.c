@@ -1,0 +1,162 @@
+/* The run queues, and the switch from one fiber to the next.
+ *
+ * Each worker has two queues of ready fibers. `local` is for those that must run there. Only the
+ * worker touches it, so it needs no lock. `shared` is for those that may run anywhere: new ones and
+ * migratable ones. Idle workers steal from it. The two act as one first-in, first-out queue: a
+ * fiber takes a ticket when it enters either, and the lower ticket runs first.
+ *
+ * A fiber that stops takes the next one from the queue and switches straight to it. Two things are
+ * not safe while a fiber is still on its stack: to offer it to other workers, and to free it. So
+ * whoever runs next does them, in put_away_previous.
+ *
+ * If no fiber is ready, or there is other work, the switch goes to the loop in worker.c instead. */
+#include "scheduler.h"
+
+static _Thread_local struct worker *bound_worker;
+
+void worker_bind(struct worker *worker)
+{
+    bound_worker = worker;
+}
+
+/* These three are never inlined. A caller would keep the thread-local's address across a switch,
+ * after which it may be another thread's. */
+__attribute__((noinline)) struct worker *this_worker(void)
+{
+    return bound_worker;
+}
+
+__attribute__((noinline)) weft_fiber *weft_self(void)
+{
+    return bound_worker ? bound_worker->running : NULL;
+}
+
+__attribute__((noinline)) weft_fiber *fiber_self(const char *call)
+{
+    if (!bound_worker || !bound_worker->running)
+        panic("%s must be called on a fiber, inside weft_run", call);
+    return bound_worker->running;
+}
+
+static weft_fiber *fiber_at(struct list *link)
+{
+    return link ? container_of(link, weft_fiber, link) : NULL;
+}
+
+/* Any thread may call it. */
+void queue_share(struct worker *worker, weft_fiber *fiber)
+{
+    spin_lock(&worker->lock);
+    fiber->ticket = worker->tickets;
+    list_append(&worker->shared, &fiber->link);
+    int count = worker->shared_count + 1;
+    atomic_store_explicit(&worker->shared_count, count, memory_order_relaxed);
+    spin_unlock(&worker->lock);
+
+    bool next_to_run =
+        worker == this_worker() && !worker->running && count == 1 && list_is_empty(&worker->local);
+    if (!next_to_run)
+        wake_a_thief();
+}
+
+inline void queue_push(struct worker *self, weft_fiber *fiber)
+{
+    if (fiber->stealable) {
+        queue_share(self, fiber);
+        return;
+    }
+    fiber->ticket = self->tickets;
+    atomic_store_explicit(&self->tickets, fiber->ticket + 1, memory_order_relaxed);
+    list_append(&self->local, &fiber->link);
+}
+
+/* Takes the first shared fiber, if it has waited longer than the first local one. */
+static __attribute__((noinline)) weft_fiber *pop_shared(struct worker *self)
+{
+    spin_lock(&self->lock);
+    weft_fiber *fiber = list_is_empty(&self->shared) ? NULL : fiber_at(self->shared.next);
+    if (fiber && !list_is_empty(&self->local) && fiber_at(self->local.next)->ticket < fiber->ticket)
+        fiber = NULL;
+    if (fiber) {
+        list_remove(&fiber->link);
+        atomic_store_explicit(&self->shared_count, self->shared_count - 1, memory_order_relaxed);
+    }
+    spin_unlock(&self->lock);
+    return fiber;
+}
+
+static inline weft_fiber *queue_pop(struct worker *self)
+{
+    weft_fiber *fiber = self->shared_count > 0 ? pop_shared(self) : NULL;
+    return fiber ? fiber : fiber_at(list_pop(&self->local));
+}
+
+/* The first step after every switch. `current` is the fiber that runs now, or NULL for the loop. */
+static inline void put_away_previous(struct worker *self, weft_fiber *current)
+{
+    weft_fiber *previous = self->running;
+    self->running = current;
+    if (!previous)
+        return;
+    if (self->stop_reason == STOP_YIELD)
+        queue_push(self, previous);
+    else if (self->stop_reason == STOP_END)
+        fiber_finish(previous);
+    else if (previous->wait.kind->owner && !previous->wait.timer.previous)
+        note_event(EVENT_BLOCK, previous, NULL);
+}
+
+inline __attribute__((always_inline)) void begin_turn(weft_fiber *self)
+{
+    put_away_previous(self->worker, self);
+    self->worker->budget = CALL_BUDGET;
+    note_event(EVENT_RUN, self, NULL);
+}
+
+static inline void run_switch_hooks(weft_fiber *self, bool leaving)
+{
+    for (struct switch_hook *hook = self->switch_hooks; hook; hook = hook->next)
+        hook->run(hook, self, leaving);
+}
+
+/* Stops the calling fiber, whose state is no longer RUNNING. Returns when its next turn begins. */
+void schedule(weft_fiber *self, enum stop_reason reason)
+{
+    struct worker *worker = self->worker;
+    int saved_errno = *worker->errno_address;
+    run_switch_hooks(self, true);
+    self->stealable = self->migratable;
+    worker->stop_reason = reason;
+    note_event(EVENT_STOP, self, NULL);
+
+    /* Fibers that are always ready must not shut out those that wait for something. */
+    bool other_work = --worker->until_poll < 0 || worker->mailbox;
+    weft_fiber *next = other_work ? NULL : queue_pop(worker);
+    coro_switch(&self->coro, reason == STOP_END ? WEFT_CORO_DONE : WEFT_CORO_SUSPENDED,
+                next ? &next->coro : worker->loop);
+
+    begin_turn(self);
+    run_switch_hooks(self, false);
+    atomic_store_explicit(&self->state, WEFT_FIBER_RUNNING, memory_order_relaxed);
+    *self->worker->errno_address = saved_errno; /* it may be on another worker now */
+}
+
+/* For the loop: runs fibers until one switches back. Returns false if none was ready. */
+bool run_fibers(struct worker *self)
+{
+    note_event(EVENT_PICK, NULL, NULL);
+    weft_fiber *fiber = queue_pop(self);
+    if (fiber) {
+        coro_switch(self->loop, WEFT_CORO_WAITING, &fiber->coro);
+        put_away_previous(self, NULL);
+    }
+    return fiber != NULL;
+}
+
+int weft_yield(void)
+{
+    weft_fiber *self = fiber_self("weft_yield");
+    atomic_store_explicit(&self->state, WEFT_FIBER_READY, memory_order_relaxed);
+    schedule(self, STOP_YIELD);
+    return 0;
+}

@@ -1,0 +1,257 @@
+/* Wait and wake: the one way in which a fiber waits, whatever it waits for.
+ *
+ *     the fiber                                a waker, on any thread
+ *     1. wait_begin: RUNNING -> PARKED
+ *     2. wait_add: join the wait queues        3. claim the fiber: PARKED -> READY
+ *     4. park: switch to another fiber         5. fiber_ready: hand it to its worker
+ *
+ * No wake-up is lost, because the fiber is PARKED before any waker can find it.
+ *
+ * No wait ends twice. The event, a deadline and a cancellation may race, but step 3 is one
+ * compare-and-swap, and only the winner goes on to step 5.
+ *
+ * Step 5 may come before step 4, while the fiber is still on its stack. That is safe because the
+ * wake then goes through the mailbox of the fiber's worker, which reads it only between fibers.
+ *
+ * A claimed fiber leaves all its queues and the timer heap in step 5, before it runs again, so no
+ * late waker can end a later wait. A waker that meets one of its waiters before then removes it,
+ * so a waiter is skipped at most once. The object may then be freed at any moment, which is why
+ * its lock is not inside it. */
+#include "scheduler.h"
+
+enum { BUCKET_BITS = 10 };
+
+static struct bucket {
+    _Alignas(64) struct wait_lock lock;
+    struct list by_address; /* for address_queue */
+} buckets[1 << BUCKET_BITS];
+
+struct wait_lock *wait_lock_of(const void *object)
+{
+    /* Multiplying by 2^64 / the golden ratio spreads nearby addresses over the top bits. */
+    return &buckets[(uintptr_t)object * 0x9e3779b97f4a7c15 >> (64 - BUCKET_BITS)].lock;
+}
+
+void spend_budget(weft_fiber *self)
+{
+    if (--self->worker->budget < 0) {
+        self->worker->until_poll = 0; /* that was a long turn */
+        weft_yield();
+    }
+}
+
+int interruption(weft_fiber *self)
+{
+    if (self->cancelled && !self->shielded)
+        return ECANCELED;
+    if (self->deadline != WEFT_FOREVER && weft_now() >= self->deadline)
+        return ETIMEDOUT;
+    return 0;
+}
+
+int checkpoint(weft_fiber *self)
+{
+    spend_budget(self);
+    return interruption(self);
+}
+
+void wait_begin(weft_fiber *self, const struct wait_kind *kind, const void *object)
+{
+    if (self->state != WEFT_FIBER_RUNNING)
+        panic("a %s wait began inside another wait or a switch", kind->name);
+    self->wait.kind = kind;
+    self->wait.object = object;
+    self->state = kind->shielded || self->shielded ? FIBER_PARKED_SHIELDED : WEFT_FIBER_PARKED;
+}
+
+void wait_add(weft_fiber *self, struct waiter *waiter, struct list *queue, struct wait_lock *lock)
+{
+    waiter->fiber = self;
+    waiter->lock = lock;
+    waiter->chosen = false;
+    waiter->next_of_fiber = self->wait.waiters;
+    self->wait.waiters = waiter;
+    list_append(queue, &waiter->link);
+}
+
+static void deadline_passed(struct timer *timer)
+{
+    fiber_wake(container_of(timer, weft_fiber, wait.timer), ETIMEDOUT);
+}
+
+int park(weft_fiber *self)
+{
+    /* weft_cancel sets the flag and then looks for PARKED. We have set PARKED and now look at the
+     * flag, so one of us sees the other. */
+    if (self->cancelled)
+        weft_cancel(self);
+    if (self->deadline != WEFT_FOREVER && !self->wait.kind->untimed) {
+        self->wait.timer.when = self->deadline;
+        self->wait.timer.expire = deadline_passed;
+        run_backend.add_timer(self->worker, &self->wait.timer);
+    }
+    schedule(self, STOP_PARK);
+    if (self->wait.kind->owner)
+        note_event(EVENT_UNBLOCK, self, NULL);
+    return self->wait.result;
+}
+
+int wait_in(struct list *queue, struct wait_lock *lock, const struct wait_kind *kind, void *object)
+{
+    weft_fiber *self = fiber_self(kind->name);
+    struct waiter waiter;
+    waiter.data = object;
+    wait_begin(self, kind, object);
+    wait_add(self, &waiter, queue, lock);
+    wait_unlock(lock);
+    return park(self);
+}
+
+/* Runs on the fiber's worker, after the fiber has left its stack. */
+static void end_wait(struct message *wake_up)
+{
+    weft_fiber *fiber = container_of(wake_up, weft_fiber, wait.wake_up);
+    if (fiber->wait.timer.previous)
+        run_backend.remove_timer(fiber->worker, &fiber->wait.timer);
+    for (struct waiter *waiter = fiber->wait.waiters; waiter; waiter = waiter->next_of_fiber) {
+        if (!waiter->chosen) {
+            spin_lock(&waiter->lock->spin);
+            list_remove(&waiter->link);
+            spin_unlock(&waiter->lock->spin);
+        }
+    }
+    fiber->wait.waiters = NULL;
+    queue_push(fiber->worker, fiber);
+}
+
+/* Has the fiber's worker put it in a run queue. Any thread may call it. */
+void fiber_ready(weft_fiber *fiber)
+{
+    struct worker *here = this_worker();
+    if (here == fiber->worker && fiber != here->running) {
+        end_wait(&fiber->wait.wake_up);
+        return;
+    }
+    if (here && here != fiber->worker)
+        here->expects_reply = true;
+    fiber->wait.wake_up.run = end_wait;
+    worker_post(fiber->worker, &fiber->wait.wake_up);
+}
+
+static bool is_parked(int state)
+{
+    return state == WEFT_FIBER_PARKED || state == FIBER_PARKED_SHIELDED;
+}
+
+/* Ends the fiber's wait if `state` is a parked state and the fiber is still in it. */
+static inline bool claim(weft_fiber *fiber, int state, int result)
+{
+    if (!is_parked(state) ||
+        !atomic_compare_exchange_strong(&fiber->state, &state, WEFT_FIBER_READY))
+        return false;
+    fiber->wait.result = result;
+    return true;
+}
+
+static void send_wake(weft_fiber *fiber)
+{
+    note_event(EVENT_WAKE, fiber, NULL);
+    fiber_ready(fiber);
+}
+
+void fiber_wake(weft_fiber *fiber, int result)
+{
+    if (claim(fiber, fiber->state, result))
+        send_wake(fiber);
+}
+
+void weft_cancel(weft_fiber *fiber)
+{
+    /* It needs no lock: whichever unshielded wait it finds the fiber in is one that must end. */
+    fiber->cancelled = true;
+    if (claim(fiber, WEFT_FIBER_PARKED, ECANCELED))
+        send_wake(fiber);
+}
+
+bool wake(struct waiter *waiter, int result)
+{
+    list_remove(&waiter->link);
+    if (!claim(waiter->fiber, waiter->fiber->state, result))
+        return false;
+    struct wait_lock *lock = waiter->lock;
+    waiter->chosen = true;
+    waiter->next_woken = NULL;
+    *(lock->first_woken ? &lock->last_woken->next_woken : &lock->first_woken) = waiter;
+    lock->last_woken = waiter;
+    return true;
+}
+
+/* Step 5 can take other locks and make a system call, so it waits until the lock is free. */
+void wait_unlock(struct wait_lock *lock)
+{
+    struct waiter *woken = lock->first_woken;
+    lock->first_woken = NULL;
+    spin_unlock(&lock->spin);
+    while (woken) {
+        weft_fiber *fiber = woken->fiber;
+        woken = woken->next_woken; /* first, because the waiter is gone once its fiber runs */
+        send_wake(fiber);
+    }
+}
+
+struct waiter *wake_first(struct list *queue, int result)
+{
+    while (!list_is_empty(queue)) {
+        struct waiter *waiter = container_of(queue->next, struct waiter, link);
+        if (wake(waiter, result))
+            return waiter;
+    }
+    return NULL;
+}
+
+void wake_all(struct list *queue, int result)
+{
+    while (wake_first(queue, result))
+        continue;
+}
+
+struct waiter *first_waiter(struct list *queue)
+{
+    list_for_each (link, queue) {
+        struct waiter *waiter = container_of(link, struct waiter, link);
+        if (is_parked(waiter->fiber->state))
+            return waiter;
+        list_remove(link);
+    }
+    return NULL;
+}
+
+void require_no_waiters(const void *object, struct list *queue, const char *what)
+{
+    struct wait_lock *lock = lock_object(object);
+    bool in_use = first_waiter(queue);
+    wait_unlock(lock);
+    if (in_use)
+        panic("a %s was destroyed while a fiber waits for it", what);
+}
+
+struct list *address_queue(const void *address)
+{
+    struct list *queue = &container_of(wait_lock_of(address), struct bucket, lock)->by_address;
+    if (!queue->next)
+        list_init(queue);
+    return queue;
+}
+
+int wake_address(const void *address, int count)
+{
+    struct list *queue = address_queue(address);
+    int woken = 0;
+    list_for_each (link, queue) {
+        struct waiter *waiter = container_of(link, struct waiter, link);
+        if (woken == count)
+            break;
+        woken += waiter->data == address && wake(waiter, 0);
+    }
+    return woken;
+}
