@@ -1,6 +1,7 @@
 #include "bench.h"
 
 #include <err.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,29 +32,33 @@ double bench_sample(const char *name, const char *unit, double (*body)(void *), 
     return bench_report(name, unit, samples, BENCH_RUNS);
 }
 
-double bench_now(void)
+static int64_t now_ns(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
-struct loop {
-    void (*body)(long count);
-    long count;
-};
-
-static double time_loop(void *arg)
+double bench_now(void)
 {
-    const struct loop *loop = arg;
-    double start = bench_now();
-    loop->body(loop->count);
-    return (bench_now() - start) / (double)loop->count;
+    return (double)now_ns();
 }
 
+/* No floating point until the last run is over. One division sets a status flag in the timing
+ * context alone, and on Intel a switch that loads a different flag is many times slower. */
 double bench_time(const char *name, void (*body)(long count), long count)
 {
-    return bench_sample(name, "ns", time_loop, &(struct loop){body, count});
+    int64_t times[BENCH_RUNS + 1];
+    body(count);
+    times[0] = now_ns();
+    for (int run = 0; run < BENCH_RUNS; run++) {
+        body(count);
+        times[run + 1] = now_ns();
+    }
+    double samples[BENCH_RUNS];
+    for (int run = 0; run < BENCH_RUNS; run++)
+        samples[run] = (double)(times[run + 1] - times[run]) / (double)count;
+    return bench_report(name, "ns", samples, BENCH_RUNS);
 }
 
 /* Reads a line such as "VmRSS:  1234 kB". */

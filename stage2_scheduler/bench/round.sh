@@ -5,8 +5,10 @@ set -eu
 
 steps() {
     on_first_core "$BUILD/stage2/bench/scheduler"
+    "$BUILD/stage2/bench/scheduler" two-workers
     if go_peer go-scheduler stage2_scheduler/bench/peers/scheduler.go; then
         on_first_core "$SCRATCH/go-scheduler"
+        "$SCRATCH/go-scheduler" two-workers
     fi
 }
 

@@ -1,4 +1,5 @@
-/* What the scheduler's basic steps cost, on one worker. */
+/* What the scheduler's basic steps cost, on one worker. With any argument: what a channel costs
+ * between two workers. */
 #include <bench.h>
 #include <weft/channel.h>
 #include <weft/fiber.h>
@@ -13,6 +14,23 @@ static void yields(long count)
 {
     long each = count / 2;
     weft_fiber *other = weft_spawn(yield_often, &each);
+    yield_often(&each);
+    weft_join(other);
+}
+
+/* The division leaves the "inexact" flag set in one fiber's floating-point status alone. This is
+ * timed first, while the flag is still clear in the other. */
+static void divide_and_yield(void *count)
+{
+    volatile double one = 1, three = 3;
+    one /= three;
+    yield_often(count);
+}
+
+static void yields_after_division(long count)
+{
+    long each = count / 2;
+    weft_fiber *other = weft_spawn(divide_and_yield, &each);
     yield_often(&each);
     weft_join(other);
 }
@@ -45,7 +63,8 @@ static void send_back(void *count)
 
 static void round_trips(long count)
 {
-    weft_fiber *other = weft_spawn(send_back, &count);
+    struct weft_fiber_options last = {.pinned = true, .worker = weft_worker_count() - 1};
+    weft_fiber *other = weft_spawn_with(send_back, &count, &last);
     for (long i = 0, value; i < count; i++) {
         weft_channel_send(there, &i);
         weft_channel_receive(back, &value);
@@ -56,14 +75,24 @@ static void round_trips(long count)
 static void measure(void *arg)
 {
     (void)arg;
+    bench_time("yield-after-division/weft", yields_after_division, 100000);
     bench_time("yield/weft", yields, 100000);
     bench_time("spawn/weft", spawns, 25000);
     bench_time("channel/weft", round_trips, 25000);
 }
 
-int main(void)
+static void measure_two_workers(void *arg)
 {
+    (void)arg;
+    bench_time("channel-two-workers/weft", round_trips, 5000);
+}
+
+int main(int argc, char **argv)
+{
+    (void)argv;
     there = weft_channel_create(sizeof(long), 0);
     back = weft_channel_create(sizeof(long), 0);
-    return !there || !back || weft_run(1, measure, NULL) < 0;
+    if (!there || !back)
+        return 1;
+    return (argc > 1 ? weft_run(2, measure_two_workers, NULL) : weft_run(1, measure, NULL)) < 0;
 }

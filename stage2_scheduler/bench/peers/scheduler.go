@@ -1,20 +1,29 @@
-// Go's side of ../scheduler.c: the same three loops. Run it on one core.
+// Go's side of ../scheduler.c: the same loops. Run it on one core, or with any argument on two.
 package main
 
 import (
 	"fmt"
+	"os"
 	"runtime"
 	"time"
 )
 
-func yields(count int) {
+var quotient = 1.0
+
+func yields(count int, divide bool) {
 	done := make(chan bool)
 	often := func() {
 		for i := 0; i < count/2; i++ {
 			runtime.Gosched()
 		}
 	}
-	go func() { often(); done <- true }()
+	go func() {
+		if divide {
+			quotient /= 3
+		}
+		often()
+		done <- true
+	}()
 	often()
 	<-done
 }
@@ -30,9 +39,19 @@ func spawns(count int) {
 	}
 }
 
-func roundTrips(count int) {
+// Left to itself, Go moves two goroutines that talk to each other onto one thread. With `apart`,
+// each is locked to a thread of its own, as the two fibers are pinned.
+func roundTrips(count int, apart bool) {
 	there, back := make(chan int), make(chan int)
+	if apart {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+	}
 	go func() {
+		if apart {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+		}
 		for i := 0; i < count; i++ {
 			back <- <-there
 		}
@@ -43,16 +62,21 @@ func roundTrips(count int) {
 	}
 }
 
-func measure(name string, body func(int)) {
-	const count = 100000
+func measure(name string, count int, body func(int)) {
 	body(count)
 	began := time.Now()
 	body(count)
-	fmt.Println(name, float64(time.Since(began))/count, "ns")
+	fmt.Println(name, float64(time.Since(began))/float64(count), "ns")
 }
 
 func main() {
-	measure("yield/go", yields)
-	measure("spawn/go", spawns)
-	measure("channel/go", roundTrips)
+	if len(os.Args) > 1 {
+		measure("channel-two-workers/go", 2000, func(n int) { roundTrips(n, true) })
+		measure("channel-two-workers/go-unpinned", 100000, func(n int) { roundTrips(n, false) })
+		return
+	}
+	measure("yield/go", 100000, func(n int) { yields(n, false) })
+	measure("yield-after-division/go", 100000, func(n int) { yields(n, true) })
+	measure("spawn/go", 100000, spawns)
+	measure("channel/go", 100000, func(n int) { roundTrips(n, false) })
 }

@@ -5,8 +5,9 @@
 
 WEFT_API_BEGIN
 
-#define WEFT_OFFLOAD_THREADS 16 /* the default limit; they start on demand and end with weft_run   \
-                                 */
+#define WEFT_OFFLOAD_THREADS                                                                       \
+    16 /* the default limit; they start on demand and end with weft_run                            \
+        */
 #define WEFT_OFFLOAD_THREADS_MAX 1024
 #define WEFT_OFFLOAD_QUEUE 65536
 
