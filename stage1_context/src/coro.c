@@ -29,19 +29,24 @@ weft_coro *coro_current(void)
 __attribute__((noinline)) int coro_switch(weft_coro *from, enum weft_coro_state state,
                                           weft_coro *to)
 {
-    weft_coro *self = running, *next = to->innermost;
-    self->state = WEFT_CORO_WAITING; /* unless it is `from` */
     from->state = state;
-    from->innermost = self;
+    if (RARELY(running != from)) { /* we are in a coroutine that `from` has resumed */
+        from->innermost = running;
+        from = running;
+        from->state = WEFT_CORO_WAITING;
+    }
+    if (RARELY(to->innermost)) {
+        weft_coro *outer = to;
+        to = outer->innermost;
+        outer->innermost = NULL;
+        outer->state = WEFT_CORO_WAITING;
+    }
+    to->state = WEFT_CORO_RUNNING;
+    running = to;
 
-    to->innermost = to;
-    to->state = WEFT_CORO_WAITING; /* unless it is `next` */
-    next->state = WEFT_CORO_RUNNING;
-    running = next;
-
-    annotate_leave(self, next);
-    int zero = context_switch(&self->context, &next->context);
-    annotate_arrive(self);
+    annotate_leave(from, to);
+    int zero = context_switch(&from->context, &to->context);
+    annotate_arrive(from);
     return zero;
 }
 
@@ -72,11 +77,11 @@ void *coro_create(size_t record_size, void (*fn)(void *), void *arg, size_t stac
     struct stack stack;
     if (stack_allocate(&stack, stack_size ? stack_size : WEFT_STACK_DEFAULT) < 0)
         return NULL;
-    size_t usable = (stack.size - record_size) / CACHE_LINE * CACHE_LINE;
+    size_t usable = (stack_top(stack) - stack.base - record_size) / CACHE_LINE * CACHE_LINE;
 
     weft_coro *coro = (weft_coro *)(stack.base + usable);
     coro->state = WEFT_CORO_NEW;
-    coro->innermost = coro;
+    coro->innermost = NULL;
     coro->yield = NULL;
     coro->fn = fn;
     coro->arg = arg;

@@ -38,11 +38,11 @@ static bool take(struct warm_list *list, struct stack *stack)
     return true;
 }
 
-static bool keep(struct warm_list *list, struct stack stack)
+static inline bool keep(struct warm_list *list, struct stack stack)
 {
     if (list->count == WARM_STACKS || (list->count + 1) * stack.size > WARM_BYTES)
         return false;
-    struct warm_stack *warm = (struct warm_stack *)(stack.base + stack.size) - 1;
+    struct warm_stack *warm = (struct warm_stack *)stack_top(stack) - 1;
     *warm = (struct warm_stack){list->first, stack};
     list->first = warm;
     list->count++;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <weft/fiber.h>
+#include <weft/internal/errors.h>
 
 enum event {
     /* These are on by default. */
@@ -32,6 +33,6 @@ void handle_event(enum event event, weft_fiber *fiber, void *detail);
 
 static inline void note_event(enum event event, weft_fiber *fiber, void *detail)
 {
-    if (__builtin_expect(events_wanted & (1U << event), 0))
+    if (RARELY(events_wanted & (1U << event)))
         handle_event(event, fiber, detail);
 }

@@ -8,9 +8,7 @@
 static void fiber_main(void *arg)
 {
     weft_fiber *self = container_of(weft_coro_self(), weft_fiber, coro);
-    begin_turn(self);
-    atomic_store_explicit(&self->state, WEFT_FIBER_RUNNING, memory_order_relaxed);
-    *self->worker->errno_address = 0;
+    begin_first_turn(self);
     self->fn(arg);
 
     for (struct list *link; (link = list_pop(&self->cleanups));) {
@@ -52,7 +50,8 @@ static weft_fiber *fiber_create(void (*fn)(void *), void *arg,
     fiber->migratable = options->migratable;
     fiber->switch_hooks = hooks_of_every_fiber;
     atomic_init(&fiber->detached, options->detached);
-    copy_name(fiber, options->name);
+    if (options->name)
+        copy_name(fiber, options->name);
     list_init(&fiber->joiner);
     list_init(&fiber->parker);
     list_init(&fiber->cleanups);

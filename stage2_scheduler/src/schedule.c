@@ -31,11 +31,16 @@ __attribute__((noinline)) weft_fiber *weft_self(void)
     return bound_worker ? bound_worker->running : NULL;
 }
 
-__attribute__((noinline)) weft_fiber *fiber_self(const char *call)
+static inline weft_fiber *running_fiber(const char *call)
 {
     if (!bound_worker || !bound_worker->running)
         panic("%s must be called on a fiber, inside weft_run", call);
     return bound_worker->running;
+}
+
+__attribute__((noinline)) weft_fiber *fiber_self(const char *call)
+{
+    return running_fiber(call);
 }
 
 static weft_fiber *fiber_at(struct list *link)
@@ -61,7 +66,7 @@ void queue_share(struct worker *worker, weft_fiber *fiber)
 
 inline void queue_push(struct worker *self, weft_fiber *fiber)
 {
-    if (fiber->stealable) {
+    if (RARELY(fiber->stealable)) {
         queue_share(self, fiber);
         return;
     }
@@ -87,7 +92,7 @@ static __attribute__((noinline)) weft_fiber *pop_shared(struct worker *self)
 
 static inline weft_fiber *queue_pop(struct worker *self)
 {
-    weft_fiber *fiber = self->shared_count > 0 ? pop_shared(self) : NULL;
+    weft_fiber *fiber = RARELY(self->shared_count > 0) ? pop_shared(self) : NULL;
     return fiber ? fiber : fiber_at(list_pop(&self->local));
 }
 
@@ -96,9 +101,9 @@ static inline void put_away_previous(struct worker *self, weft_fiber *current)
 {
     weft_fiber *previous = self->running;
     self->running = current;
-    if (!previous)
+    if (RARELY(!previous))
         return;
-    if (self->stop_reason == STOP_YIELD)
+    if (!RARELY(self->stop_reason != STOP_YIELD))
         queue_push(self, previous);
     else if (self->stop_reason == STOP_END)
         fiber_finish(previous);
@@ -106,23 +111,30 @@ static inline void put_away_previous(struct worker *self, weft_fiber *current)
         note_event(EVENT_BLOCK, previous, NULL);
 }
 
-inline __attribute__((always_inline)) void begin_turn(weft_fiber *self)
-{
-    put_away_previous(self->worker, self);
-    self->worker->budget = CALL_BUDGET;
-    note_event(EVENT_RUN, self, NULL);
-}
-
 static inline void run_switch_hooks(weft_fiber *self, bool leaving)
 {
-    for (struct switch_hook *hook = self->switch_hooks; hook; hook = hook->next)
+    for (struct switch_hook *hook = self->switch_hooks; RARELY(hook); hook = hook->next)
         hook->run(hook, self, leaving);
 }
 
-/* Stops the calling fiber, whose state is no longer RUNNING. Returns when its next turn begins. */
-void schedule(weft_fiber *self, enum stop_reason reason)
+static inline void begin_turn(struct worker *worker, weft_fiber *self)
 {
-    struct worker *worker = self->worker;
+    put_away_previous(worker, self);
+    worker->budget = CALL_BUDGET;
+    note_event(EVENT_RUN, self, NULL);
+}
+
+void begin_first_turn(weft_fiber *self)
+{
+    begin_turn(bound_worker, self);
+    atomic_store_explicit(&self->state, WEFT_FIBER_RUNNING, memory_order_relaxed);
+    errno = 0;
+}
+
+/* Stops the calling fiber, whose state is no longer RUNNING. Returns when its next turn begins. */
+inline __attribute__((always_inline)) void schedule(weft_fiber *self, enum stop_reason reason)
+{
+    struct worker *worker = bound_worker;
     int saved_errno = *worker->errno_address;
     run_switch_hooks(self, true);
     self->stealable = self->migratable;
@@ -130,15 +142,16 @@ void schedule(weft_fiber *self, enum stop_reason reason)
     note_event(EVENT_STOP, self, NULL);
 
     /* Fibers that are always ready must not shut out those that wait for something. */
-    bool other_work = --worker->until_poll < 0 || worker->mailbox;
+    bool other_work = RARELY(--worker->until_poll < 0) || RARELY(worker->mailbox);
     weft_fiber *next = other_work ? NULL : queue_pop(worker);
     coro_switch(&self->coro, reason == STOP_END ? WEFT_CORO_DONE : WEFT_CORO_SUSPENDED,
                 next ? &next->coro : worker->loop);
 
-    begin_turn(self);
+    worker = self->worker; /* it may be another one now */
+    begin_turn(worker, self);
     run_switch_hooks(self, false);
     atomic_store_explicit(&self->state, WEFT_FIBER_RUNNING, memory_order_relaxed);
-    *self->worker->errno_address = saved_errno; /* it may be on another worker now */
+    *worker->errno_address = saved_errno;
 }
 
 /* For the loop: runs fibers until one switches back. Returns false if none was ready. */
@@ -155,7 +168,7 @@ bool run_fibers(struct worker *self)
 
 int weft_yield(void)
 {
-    weft_fiber *self = fiber_self("weft_yield");
+    weft_fiber *self = running_fiber("weft_yield");
     atomic_store_explicit(&self->state, WEFT_FIBER_READY, memory_order_relaxed);
     schedule(self, STOP_YIELD);
     return 0;

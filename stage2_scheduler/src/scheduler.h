@@ -17,7 +17,7 @@
 /* schedule.c. A worker named `self` must be the calling thread's. */
 void worker_bind(struct worker *worker); /* to the calling thread; NULL unbinds */
 void schedule(weft_fiber *self, enum stop_reason reason);
-void begin_turn(weft_fiber *self);
+void begin_first_turn(weft_fiber *self);
 bool run_fibers(struct worker *self);
 void queue_push(struct worker *self, weft_fiber *fiber);
 void queue_share(struct worker *worker, weft_fiber *fiber);

@@ -140,7 +140,7 @@ RACY void say_fiber(const weft_fiber *fiber)
     if (running) {
         say_backtrace(running_registers[fiber->worker->index]);
     } else if (fiber->coro.state == WEFT_CORO_SUSPENDED) {
-        for (const weft_coro *coro = fiber->coro.innermost; coro != &fiber->coro;
+        for (const weft_coro *coro = fiber->coro.innermost; coro && coro != &fiber->coro;
              coro = coro->caller)
             say_backtrace(registers_of_context(&coro->context));
         say_backtrace(registers_of_context(&fiber->coro.context));

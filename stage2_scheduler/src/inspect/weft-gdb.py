@@ -149,7 +149,8 @@ class Fiber(gdb.Command):
         if is_running(fiber):
             run_on_thread(fiber, command)
             return
-        coro = fiber["coro"]["innermost"]
+        inner = fiber["coro"]["innermost"]
+        coro = inner if int(inner) else fiber["coro"].address
         run_on_stack(coro, command)
         while int(coro) != int(fiber):
             coro = coro["caller"]

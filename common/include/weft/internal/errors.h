@@ -6,6 +6,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* Marks a condition that is seldom true, so that the compiler moves its code out of the way. */
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+
 /* Prints "weft: WHO: message" and aborts. */
 _Noreturn void panic(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
 

@@ -9,7 +9,7 @@
 struct weft_coro {
     struct context context;
     enum weft_coro_state state;
-    weft_coro *innermost; /* where a switch to it goes: itself, unless it stopped further in */
+    weft_coro *innermost; /* if it stopped inside another coroutine: where a switch to it goes */
     weft_coro *caller;    /* who resumed it last, and so where a yield goes */
     int (*yield)(void);   /* if it is run by coro_switch and has no caller: what a yield does */
     void (*fn)(void *);

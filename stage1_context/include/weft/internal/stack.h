@@ -14,6 +14,13 @@ struct stack {
     struct slab *slab;
 };
 
+/* Where to begin using a stack: up to 15 cache lines below its end. If every stack began at the
+ * same place in a page, all would compete for the same few sets of the CPU's cache. */
+static inline char *stack_top(struct stack stack)
+{
+    return stack.base + stack.size - (size_t)stack.base / STACK_GUARD_SIZE % 16 * 64;
+}
+
 /* Fills in a stack of at least `size` bytes. Errors: EINVAL (over the maximum), ENOMEM. */
 int stack_allocate(struct stack *stack, size_t size);
 void stack_release(struct stack stack);
