@@ -80,7 +80,7 @@ void *weft_tcp_data(const weft_tcp_connection *connection);
 bool weft_tcp_stopping(const weft_tcp_connection *connection);
 
 /* For a handler that runs long: calls fn(arg) when a shutdown begins, or now if one has. It may run
- * on another worker and must not wait; weft_cancel and weft_channel_close suit it. A NULL `fn`
+ * outside any fiber and must not wait; weft_cancel and weft_channel_close suit it. A NULL `fn`
  * withdraws the call, as does the handler's return. If `arg` is on the handler's stack, withdraw
  * it before returning. */
 void weft_tcp_on_shutdown(weft_tcp_connection *connection, void (*fn)(void *), void *arg);

@@ -7,6 +7,7 @@
 #include <weft/deadline.h>
 #include <weft/internal/errors.h>
 #include <weft/internal/sized.h>
+#include <weft/internal/worker.h>
 #include <weft/log.h>
 #include <weft/socket.h>
 
@@ -155,27 +156,31 @@ static void stop_listening(weft_tcp_server *server)
 }
 
 struct round {
+    struct message message;
     struct shard *shard;
     void (*visit)(weft_tcp_connection *);
+    weft_fiber *caller;
 };
 
-static void visit_shard(void *arg)
+static void visit_shard(struct message *message)
 {
-    const struct round *round = arg;
+    const struct round *round = container_of(message, struct round, message);
     list_for_each (link, &round->shard->connections)
         round->visit(container_of(link, weft_tcp_connection, link));
+    fiber_wake(round->caller, 0);
 }
 
 /* Calls `visit`, which must not wait, for every connection, on the connection's worker. */
 static void visit_all(weft_tcp_server *server, void (*visit)(weft_tcp_connection *))
 {
+    static const struct wait_kind visiting = {"shutdown", .shielded = true, .untimed = true,
+                                              .external = true};
+    weft_fiber *self = weft_self();
     for (int i = 0; i < server->shard_count; i++) {
-        struct round round = {&server->shards[i], visit};
-        struct weft_fiber_options there = {.name = "shutdown", .pinned = true, .worker = i};
-        weft_fiber *visitor;
-        while (!(visitor = weft_spawn_with(visit_shard, &round, &there)))
-            weft_sleep(RETRY_AFTER);
-        weft_join(visitor);
+        struct round round = {{.run = visit_shard}, &server->shards[i], visit, self};
+        wait_begin(self, &visiting, server);
+        worker_post(&runtime.workers[i], &round.message);
+        park(self);
     }
 }
 
