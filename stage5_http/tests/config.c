@@ -349,6 +349,7 @@ enum { RELOADS = 200 };
 TEST(config_reload_refuses_a_file_that_became_empty)
 {
     start();
+    ck_assert_str_eq(set("log.level", "error"), "");
     ck_assert_str_eq(load(""), "");
     ck_assert_int_eq(weft_config_reload(config), 0); /* it was empty before */
     ck_assert_str_eq(load(LOG_TO("log")), "");

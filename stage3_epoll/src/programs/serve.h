@@ -98,10 +98,10 @@ static inline void accept_loop(void *arg)
 }
 
 /* Serves until the process is stopped. */
-static inline _Noreturn void serve(void)
+static inline _Noreturn void serve(const char *default_address)
 {
     prepare_server_process();
-    service.listener = listen_on(service.address);
+    service.listener = listen_on(service.address ? service.address : default_address);
     weft_run(service.workers, accept_loop, NULL);
     err(1, "cannot start the workers");
 }

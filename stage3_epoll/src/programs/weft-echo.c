@@ -29,8 +29,7 @@ static void echo(weft_io peer)
 
 int main(int argc, char **argv)
 {
-    service.address = "127.0.0.1:9090";
     service.handle = echo;
     parse_flags(argc, argv, usage, flags, 0);
-    serve();
+    serve("127.0.0.1:9090");
 }

@@ -337,7 +337,7 @@ void session_sent(struct rpc_link *link, size_t size)
 void session_end(struct session *session)
 {
     count_memory(session, REQUESTS, -session->reserved);
-    while (session->requests)
+    while (session->requests) /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the root changes */
         cancel_job(session, *(struct job **)session->requests);
     size_t unsent = session->link.unsent;
     session->link.unsent = 0;

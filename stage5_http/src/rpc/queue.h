@@ -44,13 +44,14 @@ static inline void rpc_queue_remove(struct rpc_queue *queue, struct rpc_waiter *
 /* The waiter to take out next, from a queue that is not empty. Its deadline may have passed. */
 static inline struct rpc_waiter *rpc_queue_next(const struct rpc_queue *queue)
 {
+    /* NOLINTBEGIN(clang-analyzer-unix.Malloc): it does not see that a removal moves the head */
     struct rpc_waiter *untimed = container_of(queue->untimed.next, struct rpc_waiter, link);
     struct rpc_waiter *oldest = container_of(queue->timed.next, struct rpc_waiter, link);
     if (list_is_empty(&queue->timed) ||
         (!list_is_empty(&queue->untimed) && untimed->ticket < oldest->ticket))
         return untimed;
-    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not see that a removal moves the head */
     weft_time now = weft_now(), left = oldest->deadline - now;
     bool overloaded = left > 0 && left < now - oldest->since;
     return overloaded ? container_of(queue->timed.prev, struct rpc_waiter, link) : oldest;
+    /* NOLINTEND(clang-analyzer-unix.Malloc) */
 }

@@ -52,9 +52,8 @@ int main(int argc, char **argv)
     parse_flags(argc, argv, usage, flags, 0);
     if (!server_to_call) {
         framing.size = frame_max ? frame_max : WEFT_FRAME_LENGTH_MAX;
-        service.address = service.address ? service.address : "127.0.0.1:9091";
         service.handle = echo_frames;
-        serve();
+        serve("127.0.0.1:9091");
     }
     if (service.address || service.workers || service.timeout != WEFT_FOREVER || frame_max)
         errx(2, "--connect takes no other option");
