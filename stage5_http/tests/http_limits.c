@@ -3,9 +3,9 @@
 #include "../src/base/buffer.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <talk.h>
+#include <weft/offload.h>
 
 #define GET(path) "GET " path " HTTP/1.1\r\nHost: h\r\n\r\n"
 
@@ -157,40 +157,60 @@ FIBER_TEST(http_new_connections_go_to_the_less_busy_worker, 2)
     weft_http_server_destroy(server);
 }
 
-/* Makes requests wait in a stopped server. Returns how many of the patient ones got 503. */
-static int count_refused(const struct server *httpd, int one_that_leaves)
+static int hold_the_worker(weft_http_request *request, void *arg)
 {
-    static const char request[] = "GET /hello HTTP/1.0\r\n\r\n";
-    int clients[40], refused = 0;
-    kill(httpd->pid, SIGSTOP);
-    for (int i = 0; i < COUNT(clients); i++) {
-        clients[i] = tcp_connect(httpd->port);
-        ck_assert_int_eq(write(clients[i], request, strlen(request)), strlen(request));
-    }
-    if (one_that_leaves >= 0)
-        close(clients[one_that_leaves]);
-    usleep(150000);
-    kill(httpd->pid, SIGCONT);
-    for (int i = 0; i < COUNT(clients); i++) {
-        char start[sizeof "HTTP/1.1 200"] = "";
-        if (i == one_that_leaves)
-            continue;
-        ck_assert_int_eq(recv(clients[i], start, sizeof start - 1, MSG_WAITALL), sizeof start - 1);
-        refused += strcmp(start, "HTTP/1.1 503") == 0;
-        close(clients[i]);
-    }
-    return refused;
+    (void)arg;
+    for (weft_time end = weft_after(20 * WEFT_MS); weft_now() < end;)
+        continue;
+    return weft_http_text(request, 200, "done");
 }
 
-TEST(http_sheds_late_requests_only_once_clients_give_up)
+struct crowd {
+    int port, refused;
+    bool one_gives_up;
+};
+
+/* On a thread. All but one client end their sending at once, and wait as long as it takes. */
+static void send_crowd(void *arg)
 {
-    struct server httpd =
-        server_start("$TEST_BUILD/bin/weft-httpd --listen 127.0.0.1:0 --workers 1");
-    ck_assert_int_eq(count_refused(&httpd, -1), 0);
-    ck_assert_int_gt(count_refused(&httpd, 20), 0);
-    sleep(1);
-    ck_assert_int_eq(count_refused(&httpd, -1), 0);
-    ck_assert_int_eq(server_stop(&httpd, SIGTERM).status, 0);
+    static const char request[] = "GET / HTTP/1.0\r\n\r\n";
+    enum { IMPATIENT = 30 };
+    struct crowd *crowd = arg;
+    int clients[40];
+    for (int i = 0; i < COUNT(clients); i++) {
+        clients[i] = tcp_connect(crowd->port);
+        int flags = i == IMPATIENT ? 0 : MSG_MORE; /* which puts the FIN in the same packet */
+        ck_assert_int_eq(send(clients[i], request, strlen(request), flags), strlen(request));
+        if (i != IMPATIENT)
+            shutdown(clients[i], SHUT_WR);
+    }
+    usleep(100000);
+    if (crowd->one_gives_up)
+        shutdown(clients[IMPATIENT], SHUT_WR);
+    for (int i = 0; i < COUNT(clients); i++) {
+        char start[sizeof "HTTP/1.1 200"] = "";
+        ck_assert_int_eq(recv(clients[i], start, sizeof start - 1, MSG_WAITALL), sizeof start - 1);
+        crowd->refused += strcmp(start, "HTTP/1.1 503") == 0;
+        close(clients[i]);
+    }
+}
+
+static int count_refused(const weft_address *address, bool one_gives_up)
+{
+    struct crowd crowd = {weft_address_port(address), 0, one_gives_up};
+    ck_assert_int_eq(weft_offload(send_crowd, &crowd), 0);
+    return crowd.refused;
+}
+
+FIBER_TEST(http_sheds_late_requests_only_while_clients_give_up, 1)
+{
+    serve(hold_the_worker, (struct weft_http_options){0});
+    weft_address address;
+    ck_assert_int_eq(weft_http_server_listen(server, "127.0.0.1:0", &address), 0);
+    ck_assert_int_gt(count_refused(&address, true), 1);
+    weft_sleep(WEFT_SECOND);
+    ck_assert_int_eq(count_refused(&address, false), 0);
+    weft_http_server_destroy(server);
 }
 
 static int send_much(weft_http_request *request, void *arg)

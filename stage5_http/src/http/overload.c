@@ -5,10 +5,18 @@
 
 #define LOOK_EVERY (10 * WEFT_MS) /* looking is a system call */
 #define LATE (20 * WEFT_MS)       /* the kernel counts a wait in ticks of up to 10 ms */
+#define BEHIND (200 * WEFT_MS)    /* a worker that catches up sooner has only had a burst */
 #define SHED_FOR WEFT_SECOND
 
-/* One late request proves nothing: it may have waited behind another on its own connection. */
-enum { BEHIND = 16 };
+/* How long a client waited before it gave up, or 0. Its FIN was the last acknowledgement to arrive.
+ * If that came right after the request, the client has only ended its sending. */
+static weft_time patience_of(const struct tcp_info *info)
+{
+    weft_time waited = info->tcpi_last_data_recv * WEFT_MS;
+    if (info->tcpi_state == TCP_CLOSE_WAIT)
+        waited -= info->tcpi_last_ack_recv * WEFT_MS;
+    return info->tcpi_state != TCP_ESTABLISHED && waited >= 2 * LATE ? waited : 0;
+}
 
 bool overload_sheds(struct overload *overload, weft_io io)
 {
@@ -21,17 +29,19 @@ bool overload_sheds(struct overload *overload, weft_io io)
 
     weft_time waited = info.tcpi_last_data_recv * WEFT_MS;
     if (waited < LATE) {
-        overload->late_in_a_row = 0;
+        overload->late_since = 0;
         overload->next_look = now + LOOK_EVERY;
         return false;
     }
-    if (overload->late_in_a_row < BEHIND)
-        overload->late_in_a_row++;
+    if (!overload->late_since)
+        overload->late_since = now;
 
-    bool gave_up = info.tcpi_state != TCP_ESTABLISHED && waited >= 4 * LATE;
-    if (gave_up && (shedding || overload->late_in_a_row == BEHIND)) {
-        if (!shedding || waited / 2 < overload->max_wait)
-            overload->max_wait = waited / 2;
+    /* Shedding stops by itself. If the overload is still there, it begins again with no delay. */
+    bool behind = now - overload->late_since >= BEHIND || now < overload->shed_until + SHED_FOR;
+    weft_time patience = patience_of(&info);
+    if (behind && patience) {
+        if (!shedding || patience / 2 < overload->max_wait)
+            overload->max_wait = patience / 2;
         overload->shed_until = now + SHED_FOR;
         return true;
     }

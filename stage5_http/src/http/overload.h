@@ -13,7 +13,7 @@
 /* One worker's state. It starts as all zeros. */
 struct overload {
     weft_time next_look;  /* a worker that keeps up looks at few requests */
-    int late_in_a_row;    /* requests that had waited */
+    weft_time late_since; /* since when every request has had to wait, or 0 */
     weft_time max_wait;   /* a request that has waited longer is refused, */
     weft_time shed_until; /* until this time */
 };

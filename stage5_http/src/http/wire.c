@@ -1,5 +1,7 @@
 #include "wire.h"
 
+#include "../net/stream.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <weft/deadline.h>
@@ -25,6 +27,9 @@ int http_receive_head(weft_stream *stream, const struct http_limits *limits, wef
     struct http_scan scan = {0};
     int fault = scan_buffered(stream, &scan, limits);
     if (!fault && !scan.complete) {
+        /* The fill would flush too, but a slow reader of earlier responses is not a slow sender. */
+        if (!stream->duplex && weft_stream_flush(stream) < 0)
+            return -1;
         /* One deadline for all the reads. A timeout for each would let a client that sends a byte
          * now and then hold the connection for ever. */
         weft_scope scope = weft_timeout(timeout);

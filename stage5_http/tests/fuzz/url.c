@@ -14,6 +14,15 @@ static void check_path(struct span path)
         char *again = malloc(strlen(clean) + 2);
         require(url_clean_path(span_of(clean), again) && strcmp(clean, again) == 0);
         free(again);
+
+        /* The gateway's upstream gets the path that the router saw. */
+        char *forwarded = malloc(path.size + 2);
+        url_drop_segments(path, forwarded);
+        again = malloc(strlen(forwarded) + 2);
+        require(url_clean_path(span_of(forwarded), again) && strcmp(clean, again) == 0);
+        require(!strstr(forwarded, "//") && !strcasestr(forwarded, "/%2e./"));
+        free(again);
+        free(forwarded);
     }
     free(clean);
 }
