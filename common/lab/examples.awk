@@ -1,5 +1,6 @@
 # Usage: awk -f examples.awk HEADER... EXAMPLE...
-# Prints the examples that need only what the headers of the steps declare.
+# Prints the examples that need only what the headers of the steps declare. Those named selfcheck
+# and pitfall_* are left out: they show behaviour that only the library promises.
 
 # Adds to the array `found` each of Weft's names and headers that the file uses outside comments.
 function scan(file, found,    line, text, folder, parts) {
@@ -31,7 +32,7 @@ BEGIN {
         if (match(ARGV[i], /weft\/[a-z_]+\.h$/)) {
             offered[substr(ARGV[i], RSTART, RLENGTH - 2)] = 1
             scan(ARGV[i], offered)
-        } else if (fits(ARGV[i])) {
+        } else if (ARGV[i] !~ /\/(selfcheck|pitfall_)[^\/]*$/ && fits(ARGV[i])) {
             print ARGV[i]
         }
     }
