@@ -147,12 +147,6 @@ static log_targets targets_of(const weft_log_setup *setup, const weft_logger *lo
     return setup->to;
 }
 
-/* Not inlined, for an appender may have waited and the fiber be on another thread by now. */
-__attribute__((noinline)) static void restore_errno(int saved)
-{
-    errno = saved;
-}
-
 /* Hands a line to the appenders of `logger`, or to those of the access log if it is NULL. */
 static void deliver(const weft_logger *logger, struct weft_log_record *record)
 {
@@ -173,7 +167,7 @@ static void deliver(const weft_logger *logger, struct weft_log_record *record)
         to->write(record, line, log_format(line, logger ? pattern : "{message}", record), to->arg);
     }
     leave_setup(setup);
-    restore_errno(saved);
+    errno_set(saved); /* an appender may have waited, and the fiber be on another thread by now */
 }
 
 void weft_log_vwrite(const weft_logger *logger, enum weft_log_level level, const char *file,

@@ -27,7 +27,7 @@ WEFT_LOGGER(logger, "rpc.client");
 enum { LINK_FULL = 256 << 10 }; /* unsent bytes */
 
 struct call {
-    uint64_t id;
+    uint64_t id; /* first, for rpc_compare_ids */
     struct rpc_waiter waiter;
     weft_bytes *reply;
     weft_cond *changed; /* the link has room, or the call has ended */
@@ -63,23 +63,17 @@ struct weft_rpc_client {
     struct peer peers[];
 };
 
-static int compare_ids(const void *a, const void *b)
-{
-    uint64_t first = ((const struct call *)a)->id, second = ((const struct call *)b)->id;
-    return (first > second) - (first < second);
-}
-
 static void end_call(struct peer *peer, struct call *call, int error)
 {
     call->ended = true;
     call->error = error;
-    tdelete(call, &peer->calls, compare_ids);
+    tdelete(call, &peer->calls, rpc_compare_ids);
     weft_cond_signal(call->changed);
 }
 
 static void deliver(struct peer *peer, const struct rpc_frame *frame)
 {
-    struct call **found = tfind(&(struct call){.id = frame->id}, &peer->calls, compare_ids);
+    struct call **found = tfind(&frame->id, &peer->calls, rpc_compare_ids);
     if (!found)
         return;
     struct call *call = *found;
@@ -253,7 +247,7 @@ static int ask(struct peer *peer, struct rpc_frame *frame, struct call *call)
     frame->micros = deadline == WEFT_FOREVER ? 0 : rpc_micros(deadline - weft_now());
     frame->id = call->id = ++peer->last_id;
     call->ended = false;
-    if (!tsearch(call, &peer->calls, compare_ids))
+    if (!tsearch(call, &peer->calls, rpc_compare_ids))
         end_call(peer, call, ENOMEM);
     else if (rpc_link_send(&peer->link, frame) < 0)
         end_call(peer, call, errno_get());

@@ -25,7 +25,7 @@ enum { ALWAYS_ALLOWED = 64 << 10 };
 #define LOOK_AGAIN (50 * WEFT_MS)
 
 struct job {
-    uint64_t id;
+    uint64_t id; /* first, for rpc_compare_ids */
     struct rpc_waiter waiter;
     struct method *method;
     bool wants_answer;
@@ -77,16 +77,10 @@ static void answer(struct session *session, uint64_t id, int code, const void *d
                                             .payload_size = size});
 }
 
-static int compare_ids(const void *a, const void *b)
-{
-    uint64_t first = ((const struct job *)a)->id, second = ((const struct job *)b)->id;
-    return (first > second) - (first < second);
-}
-
 /* The order of the tree. A client may use one id twice. */
 static int compare_jobs(const void *a, const void *b)
 {
-    int order = compare_ids(a, b);
+    int order = rpc_compare_ids(a, b);
     return order ? order : ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
 }
 
@@ -314,7 +308,7 @@ void session_take_frame(struct session *session, const struct rpc_frame *frame,
                         struct method *method)
 {
     if (frame->type == RPC_CANCEL || frame->type == RPC_TIMED_OUT) {
-        struct job **found = tfind(&(struct job){.id = frame->id}, &session->requests, compare_ids);
+        struct job **found = tfind(&frame->id, &session->requests, rpc_compare_ids);
         /* After a timeout, a running handler is left to fail on its own deadline. */
         if (found && (frame->type == RPC_CANCEL || !(*found)->fiber))
             cancel_job(session, *found);

@@ -72,6 +72,13 @@ int rpc_link_stop(struct rpc_link *link, int error);
 /* Frees a stopped link that no fiber uses any more. The stream stays the owner's. */
 void rpc_link_free(struct rpc_link *link);
 
+/* Orders structs that begin with a call's id, for the trees of <search.h>. */
+static inline int rpc_compare_ids(const void *a, const void *b)
+{
+    uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
+    return (first > second) - (first < second);
+}
+
 /* A duration for the wire. It rounds up: the far end must not give up first, and 0 is no limit. */
 static inline uint64_t rpc_micros(weft_time duration)
 {
