@@ -18,7 +18,7 @@
 enum { ADVICE_GUARD_INSTALL = 102 }; /* MADV_GUARD_INSTALL, which older headers lack */
 
 struct slab {
-    struct list link; /* in `slabs`, while it has an unused stack */
+    struct list link; /* in `slabs` while it has an unused stack, otherwise in `full` */
     char *memory;
     size_t stride;        /* the size of a guard and a stack */
     int count, order;     /* 1 to 64 stacks, of WEFT_STACK_MIN << order bytes */
@@ -27,6 +27,7 @@ struct slab {
 
 static struct spinlock lock; /* guards the lists, and each slab's `unused` */
 static struct list slabs[STACK_SIZES];
+static struct list full = {&full, &full}; /* so that leak checkers can find them */
 static bool markers_work;
 
 /* An emulator may accept the advice and do nothing, so have the kernel write to a marked page. */
@@ -108,8 +109,10 @@ int slab_take(struct stack *stack, int order)
     struct slab *slab = container_of(slabs[order].next, struct slab, link);
     int index = __builtin_ctzll(slab->unused);
     slab->unused &= ~(UINT64_C(1) << index);
-    if (slab->unused == 0)
+    if (slab->unused == 0) {
         list_remove(&slab->link);
+        list_append(&full, &slab->link);
+    }
     spin_unlock(&lock);
 
     char *base = slab->memory + index * slab->stride + STACK_GUARD_SIZE;
@@ -123,12 +126,11 @@ void slab_give_back(struct stack stack)
     madvise(stack.base, stack.size, MADV_DONTNEED);
 
     spin_lock(&lock);
-    if (slab->unused == 0)
-        list_append(&slabs[slab->order], &slab->link);
     slab->unused |= UINT64_C(1) << ((stack.base - slab->memory) / slab->stride);
     bool empty = slab->unused == slab->all;
-    if (empty)
-        list_remove(&slab->link);
+    list_remove(&slab->link);
+    if (!empty)
+        list_append(&slabs[slab->order], &slab->link);
     spin_unlock(&lock);
 
     if (empty) {

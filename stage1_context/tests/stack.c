@@ -1,4 +1,5 @@
 #include <harness.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -25,6 +26,50 @@ TEST(stack_has_the_rounded_size_and_all_of_it_is_writable)
         stack_release(first);
         stack_release(second);
     }
+}
+
+static int pretended_page_size;
+
+int getpagesize(void)
+{
+    return pretended_page_size ? pretended_page_size : (int)sysconf(_SC_PAGESIZE);
+}
+
+TEST(stacks_and_guards_are_whole_pages_of_any_size)
+{
+    for (pretended_page_size = 16384; pretended_page_size <= 65536; pretended_page_size *= 2) {
+        for (size_t size = 1; size <= WEFT_STACK_DEFAULT; size *= 2) {
+            struct stack first = allocate(size), second = allocate(size);
+            ck_assert_uint_eq(first.size % pretended_page_size, 0);
+            if (first.slab == second.slab)
+                ck_assert_int_eq((second.base - first.base) % pretended_page_size, 0);
+        }
+    }
+}
+
+static void *allocate_elsewhere(void *stack)
+{
+    *(struct stack *)stack = allocate(WEFT_STACK_DEFAULT);
+    return NULL;
+}
+
+static char *base_for_another_thread(void)
+{
+    struct stack stack;
+    pthread_t thread;
+    ck_assert_int_eq(pthread_create(&thread, NULL, allocate_elsewhere, &stack), 0);
+    pthread_join(thread, NULL);
+    return stack.base;
+}
+
+TEST(cached_stack_is_private_until_the_cache_is_turned_off)
+{
+    stack_cache_set(true);
+    struct stack mine = allocate(WEFT_STACK_DEFAULT);
+    stack_release(mine);
+    ck_assert_ptr_ne(base_for_another_thread(), mine.base);
+    stack_cache_set(false);
+    ck_assert_ptr_eq(base_for_another_thread(), mine.base);
 }
 
 static volatile char *target;

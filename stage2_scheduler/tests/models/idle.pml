@@ -1,4 +1,4 @@
-/* Idle workers (src/idle.c), for the spin model checker.
+/* Idle workers (src/worker.c), for the spin model checker.
  *
  * A producer queues a fiber for each worker. Each fiber keeps its worker for good, so every worker
  * must end up with one: none may sleep while a fiber waits.
@@ -10,11 +10,11 @@
 
 #define WORKERS 3
 
-mtype = { AWAKE, ASLEEP, SUMMONED };
-mtype rest[WORKERS] = AWAKE;
-bool bell[WORKERS];
-byte queued, sleepers;
-short searchers;
+mtype = { AWAKE, ASLEEP, WOKEN_TO_STEAL };
+mtype state[WORKERS] = AWAKE;
+bool woken[WORKERS];
+bool thief_available;
+byte queued;
 
 byte buffered_fibers;
 bool buffered_asleep[WORKERS];
@@ -25,7 +25,7 @@ inline flush_asleep(w)
 {
     d_step {
         if
-        :: buffered_asleep[w] -> rest[w] = ASLEEP; sleepers++; buffered_asleep[w] = false
+        :: buffered_asleep[w] -> state[w] = ASLEEP; buffered_asleep[w] = false
         :: else
         fi
     }
@@ -41,18 +41,17 @@ end: do
     od
 }
 
-/* idle_summon, after its fence */
-inline summon(i)
+/* After its fence. */
+inline wake_a_thief(i)
 {
-    i = (sleepers == 0 -> WORKERS : 0);
-    i = (searchers > 0 -> WORKERS : i);
+    atomic { i = (thief_available -> 0 : WORKERS); thief_available = false };
     do
     :: i == WORKERS -> break
     :: else ->
         if
-        :: atomic { rest[i] == ASLEEP -> rest[i] = SUMMONED };
-            searchers++; bell[i] = true; i = WORKERS
-        :: atomic { rest[i] != ASLEEP -> i++ }
+        :: atomic { state[i] == ASLEEP -> state[i] = WOKEN_TO_STEAL };
+            woken[i] = true; i = WORKERS
+        :: atomic { state[i] != ASLEEP -> i++ }
         fi
     od
 }
@@ -61,27 +60,32 @@ proctype worker(byte self)
 {
     byte i;
     mtype was;
+    bool stole;
     do
     :: atomic { queued > 0 -> queued-- }; break
-    :: queued == 0 -> /* idle_sleep */
+    :: queued == 0 -> /* sleep_until_woken */
         buffered_asleep[self] = true;
 #ifndef WITHOUT_WORKER_FENCE
         flush_asleep(self);
 #endif
+        if :: !thief_available -> thief_available = true :: else fi;
 #ifndef WITHOUT_LOOKING_AGAIN
         if :: queued > 0 -> goto awake :: else fi;
 #endif
-        bell[self] -> bell[self] = false; /* a lost wake-up blocks here for ever */
+        woken[self] -> woken[self] = false; /* a lost wake-up blocks here for ever */
 awake:  skip;
         flush_asleep(self);
-        sleepers--;
-        atomic { was = rest[self]; rest[self] = AWAKE };
+        atomic { was = state[self]; state[self] = AWAKE };
         if
-        :: was == SUMMONED ->
-            searchers--;
-#ifndef WITHOUT_SUMMONING_THE_NEXT
-            if :: queued > 0 -> summon(i) :: else fi
+        :: was == WOKEN_TO_STEAL ->
+#ifndef WITHOUT_SETTING_THE_FLAG_AGAIN
+            thief_available = true;
 #endif
+            atomic { stole = queued > 0; queued = queued - stole };
+#ifndef WITHOUT_WAKING_THE_NEXT
+            if :: queued > 0 -> wake_a_thief(i) :: else fi;
+#endif
+            if :: stole -> break :: else fi
         :: else
         fi
     od
@@ -96,6 +100,6 @@ init
 #ifndef WITHOUT_PRODUCER_FENCE
         flush_fibers();
 #endif
-        summon(i)
+        wake_a_thief(i)
     }
 }

@@ -1,4 +1,4 @@
-/* Park and wake (src/park.c), for the spin model checker.
+/* Wait and wake (src/wait.c), for the spin model checker.
  *
  * One fiber waits for an event. The event comes, or a cancellation, or both, at any moment. In every
  * order the fiber must be resumed, only once, and only when it is off its stack.
@@ -11,11 +11,11 @@ mtype state = RUNNING;
 bool lock, event, listed; /* the object: its lock, its condition, its queue of waiters */
 bool cancelled;
 bool on_stack = true;
-byte inbox; /* how many times the fiber is in its worker's inbox */
+byte mailbox; /* how many times the fiber is in its worker's mailbox */
 
 inline acquire() { atomic { !lock -> lock = true } }
 
-/* fiber_claim */
+/* claim */
 inline claim(won)
 {
 #ifdef WITHOUT_COMPARE_AND_SWAP
@@ -29,10 +29,10 @@ inline claim(won)
 /* fiber_ready */
 inline ready()
 {
-#ifdef WITHOUT_SENDING_HOME
+#ifdef WITHOUT_THE_MAILBOX
     assert(!on_stack); /* the waker's own worker would run it now */
 #endif
-    inbox++
+    mailbox++
 }
 
 active proctype fiber_and_its_worker()
@@ -48,15 +48,15 @@ active proctype fiber_and_its_worker()
         state = PARKED; listed = true; lock = false;
 #endif
 #ifndef WITHOUT_LOOKING_FOR_CANCEL
-        if :: cancelled -> claim(won); if :: won -> inbox++ :: else fi :: else fi;
+        if :: cancelled -> claim(won); if :: won -> mailbox++ :: else fi :: else fi;
 #endif
         on_stack = false;
 
-        inbox > 0 -> inbox--; /* a lost wake-up blocks here for ever */
-        state = RUNNING; on_stack = true;
-        acquire(); listed = false; lock = false
+        mailbox > 0 -> mailbox--; /* a lost wake-up blocks here for ever */
+        acquire(); listed = false; lock = false; /* end_wait */
+        state = RUNNING; on_stack = true
     fi;
-    timeout -> assert(inbox == 0) /* when all else has ended, no second wake is left */
+    timeout -> assert(mailbox == 0) /* when all else has ended, no second wake is left */
 }
 
 proctype event_waker()
@@ -64,7 +64,7 @@ proctype event_waker()
     bool won;
     acquire();
     event = true;
-    if :: listed -> claim(won) :: else fi;
+    if :: listed -> listed = false; claim(won) :: else fi;
     lock = false;
     if :: won -> ready() :: else fi
 }

@@ -54,10 +54,3 @@ static inline struct list *list_pop(struct list *list)
     list_init(first);
     return first;
 }
-
-/* Makes `to` a list of all the links of `from`, which is left empty. */
-static inline void list_move_all(struct list *from, struct list *to)
-{
-    list_append(from, to);
-    list_remove(from);
-}
