@@ -1,23 +1,12 @@
 /* The beginning, the waits and the end of every hooked call. */
 #include "hook.h"
 
-#include <weft/hooks.h>
-
 #define SHORTEST_NAP (100 * WEFT_US)
 #define LONGEST_NAP (20 * WEFT_MS)
 
-uint64_t first_fiber;
-_Atomic pid_t run_process;
+static struct extension extension = {.state_size = sizeof(struct hook_state)};
 
-static void run_begins(void)
-{
-    first_fiber = weft_self()->coro.id;
-    run_process = getpid();
-}
-
-static struct extension extension = {sizeof(struct hook_state), .run_begins = run_begins};
-
-AT_LOAD static void add_extension(void)
+AT_LOAD static void add_state(void)
 {
     extension_add(&extension);
 }
@@ -27,32 +16,21 @@ struct hook_state *hook_state(const weft_fiber *fiber)
     return extension_state(&extension, fiber);
 }
 
-int hook_checkpoint(weft_fiber *self)
-{
-    return hook_state(self)->no_yield ? interruption(self) : checkpoint(self);
-}
-
 bool weft_set_hooks(bool on)
 {
     weft_fiber *self = weft_self();
     if (!self)
         return false;
-    bool before = !hook_state(self)->no_park;
-    hook_state(self)->no_park = !on;
+    bool before = !hook_state(self)->off;
+    hook_state(self)->off = !on;
     return before;
-}
-
-bool runtime_is_usable(void)
-{
-    /* Only the kernel can tell a child of vfork from its parent: they share all their memory. */
-    return !in_signal_handler() && run_process == getpid();
 }
 
 bool call_begin(struct call *call)
 {
+    /* A fiber that is not RUNNING is in the middle of a wait or a switch already. */
     weft_fiber *self = weft_self();
-    if (!self || hook_state(self)->no_park || self->state != WEFT_FIBER_RUNNING ||
-        !runtime_is_usable())
+    if (!self || self->state != WEFT_FIBER_RUNNING || hook_state(self)->off || !runtime_is_usable())
         return false;
     *call = (struct call){.self = self, .saved_errno = errno_get()};
     signals_forget(call);
@@ -66,42 +44,50 @@ long call_end(const struct call *call, long result)
     return result < 0 ? -1 : result;
 }
 
-static int park_until(weft_fiber *self, struct fd_waiter *waiters, size_t count, weft_time until)
+int call_check(struct call *call)
 {
-    if (count == 0)
-        return weft_sleep_until(until) < 0 ? errno_get() : 0;
-    weft_scope scope = weft_deadline(until);
-    int reason = fd_wait_any(self, waiters, count);
-    weft_scope_end(scope);
-    /* The call's own timeout is for the caller to report. The fiber's deadline is an error. */
-    return reason == ETIMEDOUT && until <= self->deadline ? 0 : reason;
+    int reason = interruption(call->self);
+    if (!call->self->marked) /* weft_library_timeout sets the mark */
+        return reason;
+    call->overdue = reason;
+    return 0;
 }
 
 int call_wait(struct call *call, struct fd_waiter *waiters, size_t count, weft_time until)
 {
-    int reason = interruption(call->self);
-    if (reason || (reason = signals_enter_wait(call)))
+    int reason = signals_enter_wait(call);
+    if (reason)
         return reason;
-    reason = park_until(call->self, waiters, count, until);
+    weft_scope scope = call->overdue ? weft_shield() : weft_deadline(WEFT_FOREVER);
+    if (count > 0) {
+        weft_deadline(until);
+        reason = fd_wait_any(call->self, waiters, count);
+    } else if (weft_sleep_until(until) < 0) {
+        reason = errno_get();
+    }
+    weft_scope_end(scope);
     signals_leave_wait(call);
 
     if (reason == 0 || reason == EINTR) /* the next wait decides what the signal means */
         return 0;
-    if (reason == ETIMEDOUT || reason == ECANCELED || reason == EBADF)
-        return reason;
+    if (reason == ETIMEDOUT && until <= call->self->deadline) /* the call's own timeout */
+        return 0;
+    if (reason == ETIMEDOUT || reason == ECANCELED)
+        return call_check(call);
+    /* If epoll refuses the descriptor or is out of memory, the real call would still not fail. */
+    return reason == EBADF ? EBADF : call_nap(call, until);
+}
 
-    /* epoll refuses the descriptor, or the runtime is out of descriptors or memory. The real call
-     * would not fail for that, so make do with the clock, or with the thread's own sleep. */
-    if (count > 0)
-        return call_nap(call, until);
-    SYSCALL(SYS_nanosleep, &(struct timespec){0, SHORTEST_NAP}, NULL);
-    return weft_yield();
+weft_time next_nap(struct call *call)
+{
+    call->nap += SHORTEST_NAP + call->nap / 4;
+    if (call->nap > LONGEST_NAP)
+        call->nap = LONGEST_NAP;
+    return call->nap;
 }
 
 int call_nap(struct call *call, weft_time until)
 {
-    if (call->nap < LONGEST_NAP)
-        call->nap += SHORTEST_NAP + call->nap / 4;
-    weft_time end = weft_after(call->nap < LONGEST_NAP ? call->nap : LONGEST_NAP);
+    weft_time end = weft_after(next_nap(call));
     return call_wait(call, NULL, 0, end < until ? end : until);
 }

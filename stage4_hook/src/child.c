@@ -9,61 +9,49 @@ enum { BY_PIDFD = 3 }; /* P_PIDFD, which glibc names only from 2.36 */
 
 /* Call it after an answer of "none yet". The kernel looks for a child before it looks for a signal,
  * so SIGCHLD does not fail the call that it is about: we too ask once more before giving up. */
-static bool ask_again(struct call *call, int *error)
+static bool ask_again(struct call *call, int options, int *error)
 {
-    if (*error)
+    if (options & WNOHANG)
+        spend_budget(call->self); /* the caller may be asking again and again */
+    if (options & WNOHANG || *error)
         return false;
     call->restarts = true;
     *error = call_nap(call, WEFT_FOREVER);
     return true;
 }
 
-static pid_t wait_for_child(struct call *call, pid_t pid, int *status, int options,
-                            struct rusage *usage)
+HOOK(pid_t, wait4, pid_t pid, int *status, int options, struct rusage *usage)
 {
+    struct call call;
+    if (!call_begin(&call))
+        return REAL(wait4)(pid, status, options, usage);
     long child;
     int error = 0;
     do
         child = SYSCALL(SYS_wait4, pid, status, options | WNOHANG, usage);
-    while (child == 0 && ask_again(call, &error));
-    return call_end(call, child == 0 ? -error : child);
+    while (child == 0 && ask_again(&call, options, &error));
+    return call_end(&call, child == 0 ? -error : child);
 }
 
-HOOK(pid_t, wait4, pid_t pid, int *status, int options, struct rusage *usage)
+EXPORT pid_t wait3(int *status, int options, struct rusage *usage)
 {
-    struct call call;
-    if (options & WNOHANG || !call_begin(&call))
-        return REAL(wait4)(pid, status, options, usage);
-    return wait_for_child(&call, pid, status, options, usage);
+    return wait4(-1, status, options, usage);
 }
 
-HOOK(pid_t, wait3, int *status, int options, struct rusage *usage)
+EXPORT pid_t waitpid(pid_t pid, int *status, int options)
 {
-    struct call call;
-    if (options & WNOHANG || !call_begin(&call))
-        return REAL(wait3)(status, options, usage);
-    return wait_for_child(&call, -1, status, options, usage);
+    return wait4(pid, status, options, NULL);
 }
 
-HOOK(pid_t, waitpid, pid_t pid, int *status, int options)
+EXPORT pid_t wait(int *status)
 {
-    struct call call;
-    if (options & WNOHANG || !call_begin(&call))
-        return REAL(waitpid)(pid, status, options);
-    return wait_for_child(&call, pid, status, options, NULL);
-}
-
-HOOK(pid_t, wait, int *status)
-{
-    struct call call;
-    return call_begin(&call) ? wait_for_child(&call, -1, status, 0, NULL) : REAL(wait)(status);
+    return wait4(-1, status, 0, NULL);
 }
 
 HOOK(int, waitid, idtype_t type, id_t id, siginfo_t *info, int options)
 {
     struct call call;
-    if (options & WNOHANG || !call_begin(&call) ||
-        ((int)type == BY_PIDFD && is_nonblocking((int)id)))
+    if (!call_begin(&call) || ((int)type == BY_PIDFD && is_nonblocking((int)id)))
         return REAL(waitid)(type, id, info, options);
     siginfo_t unwanted = {0};
     if (!info)
@@ -72,6 +60,6 @@ HOOK(int, waitid, idtype_t type, id_t id, siginfo_t *info, int options)
     int error = 0;
     do
         result = SYSCALL(SYS_waitid, type, id, info, options | WNOHANG, NULL);
-    while (result == 0 && info->si_pid == 0 && ask_again(&call, &error));
+    while (result == 0 && info->si_pid == 0 && ask_again(&call, options, &error));
     return call_end(&call, result == 0 && info->si_pid == 0 ? -error : result);
 }

@@ -44,7 +44,9 @@ HOOK(int, connect, int fd, const struct sockaddr *address, socklen_t size)
     if (!call_begin(&call))
         return REAL(connect)(fd, address, size);
     struct connection connection = {address, size, 0};
-    long result = retry(&(struct io){call, fd, POLLOUT, attempt_connect, .args = &connection});
+    struct io io = {&call, fd, POLLOUT, attempt_connect, .args = &connection};
+    io.broken_error = ETIMEDOUT;
+    long result = retry(&io);
     /* A connect that does not wait, or times out, says EINPROGRESS where others say EAGAIN. */
     return call_end(&call, result == -EAGAIN ? connection.pending : result);
 }
@@ -52,13 +54,12 @@ HOOK(int, connect, int fd, const struct sockaddr *address, socklen_t size)
 struct arrival {
     struct sockaddr *address;
     socklen_t *size;
-    int flags;
 };
 
 static long call_accept(struct io *io)
 {
     const struct arrival *arrival = io->args;
-    return SYSCALL(SYS_accept4, io->fd, arrival->address, arrival->size, arrival->flags);
+    return SYSCALL(SYS_accept4, io->fd, arrival->address, arrival->size, io->flags);
 }
 
 static long attempt_accept(struct io *io)
@@ -67,23 +68,17 @@ static long attempt_accept(struct io *io)
     return result == -EAGAIN && is_shut_down(io) ? call_accept(io) : result;
 }
 
-static int accept_one(const struct call *call, int fd, struct arrival arrival)
-{
-    return call_end(call, retry(&(struct io){*call, fd, POLLIN, attempt_accept, .args = &arrival}));
-}
-
 HOOK(int, accept4, int fd, struct sockaddr *address, socklen_t *size, int flags)
 {
     struct call call;
     if (!call_begin(&call))
         return REAL(accept4)(fd, address, size, flags);
-    return accept_one(&call, fd, (struct arrival){address, size, flags});
+    struct arrival arrival = {address, size};
+    struct io io = {&call, fd, POLLIN, attempt_accept, .flags = flags, .args = &arrival};
+    return call_end(&call, retry(&io));
 }
 
-HOOK(int, accept, int fd, struct sockaddr *address, socklen_t *size)
+EXPORT int accept(int fd, struct sockaddr *address, socklen_t *size)
 {
-    struct call call;
-    if (!call_begin(&call))
-        return REAL(accept)(fd, address, size);
-    return accept_one(&call, fd, (struct arrival){address, size, 0});
+    return accept4(fd, address, size, 0);
 }

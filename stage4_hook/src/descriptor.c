@@ -15,6 +15,9 @@
 
 enum { FLAG_LOCKS = 64 };
 
+/* How many times the flag has been borrowed, and given back. */
+static atomic_uint borrowed, returned;
+
 /* Returns the lock that it took, if any. */
 static struct spinlock *lock_flags(int fd)
 {
@@ -36,8 +39,9 @@ static void unlock_flags(struct spinlock *lock)
 /* Gives the flags as the program set them, or minus an error. */
 static long read_flags(int fd)
 {
+    unsigned before = returned;
     long flags = SYSCALL(SYS_fcntl, fd, F_GETFL);
-    if (flags < 0 || !(flags & O_NONBLOCK)) /* we never clear the program's flag, so this is true */
+    if (flags < 0 || !(flags & O_NONBLOCK) || borrowed == before) /* the flag cannot be ours */
         return flags;
     struct spinlock *lock = lock_flags(fd);
     flags = SYSCALL(SYS_fcntl, fd, F_GETFL);
@@ -51,13 +55,15 @@ bool is_nonblocking(int fd)
     return flags >= 0 && (flags & O_NONBLOCK);
 }
 
-bool is_storage(int fd)
+mode_t type_of(int fd)
 {
     struct stat file;
     if (fstat(fd, &file) < 0)
-        return false;
+        return S_IFSOCK; /* any call will report the error */
     bool memory = S_ISCHR(file.st_mode) && major(file.st_rdev) == MEM_MAJOR; /* /dev/zero, say */
-    return memory || S_ISREG(file.st_mode) || S_ISBLK(file.st_mode) || S_ISDIR(file.st_mode);
+    if (memory || S_ISBLK(file.st_mode) || S_ISDIR(file.st_mode))
+        return S_IFREG;
+    return file.st_mode & S_IFMT ?: S_IFMT; /* an eventfd or a timerfd has no type */
 }
 
 long without_blocking(struct io *io, long (*attempt)(struct io *))
@@ -65,11 +71,15 @@ long without_blocking(struct io *io, long (*attempt)(struct io *))
     struct spinlock *lock = lock_flags(io->fd);
     long flags = SYSCALL(SYS_fcntl, io->fd, F_GETFL);
     bool borrow = flags >= 0 && !(flags & O_NONBLOCK);
-    if (borrow)
+    if (borrow) {
+        borrowed++;
         SYSCALL(SYS_ioctl, io->fd, FIONBIO, &(int){1});
+    }
     long result = attempt(io);
-    if (borrow)
+    if (borrow) {
         SYSCALL(SYS_ioctl, io->fd, FIONBIO, &(int){0});
+        returned++;
+    }
     unlock_flags(lock);
     return result;
 }
@@ -85,27 +95,19 @@ long without_blocking(struct io *io, long (*attempt)(struct io *))
         last;                                                                                      \
     })
 
-static int control(int (*real)(int, int, ...), int fd, int command, void *argument)
+HOOK(int, fcntl, int fd, int command, ...)
 {
     if (command == F_GETFL) {
         long flags = read_flags(fd);
         return flags < 0 ? -1 : (int)flags;
     }
     struct spinlock *lock = command == F_SETFL ? lock_flags(fd) : NULL;
-    int result = real(fd, command, argument);
+    int result = REAL(fcntl)(fd, command, LAST_ARGUMENT(command));
     unlock_flags(lock);
     return result;
 }
 
-HOOK(int, fcntl, int fd, int command, ...)
-{
-    return control(REAL(fcntl), fd, command, LAST_ARGUMENT(command));
-}
-
-HOOK(int, fcntl64, int fd, int command, ...)
-{
-    return control(REAL(fcntl64), fd, command, LAST_ARGUMENT(command));
-}
+EXPORT int fcntl64(int fd, int command, ...) __attribute__((alias("fcntl")));
 
 HOOK(int, ioctl, int fd, unsigned long request, ...)
 {
@@ -117,40 +119,38 @@ HOOK(int, ioctl, int fd, unsigned long request, ...)
 
 /* A thread that waits holds on to the file. A fiber has only the number, and would try again on
  * whatever gets that number next. So a close, by any thread, ends the waits with EBADF. */
-HOOK(int, close, int fd)
+static bool begin_closing(int fd)
 {
-    bool ours = runtime_is_usable();
-    if (ours)
-        fd_close_begin(fd);
-    int result = REAL(close)(fd);
-    if (ours)
+    if (!runtime_is_usable())
+        return false;
+    fd_close_begin(fd);
+    return true;
+}
+
+static int end_closing(int fd, bool began, int result)
+{
+    int error = errno;
+    if (began)
         fd_close_end(fd);
+    errno = error;
     return result;
 }
 
-/* dup2 and dup3 close `to`, unless they fail or have nothing to do. */
-static bool replacing(int from, int to)
+HOOK(int, close, int fd)
 {
-    bool closes = from != to && runtime_is_usable() && SYSCALL(SYS_fcntl, from, F_GETFD) >= 0;
-    if (closes)
-        fd_close_begin(to);
-    return closes;
+    bool began = begin_closing(fd);
+    return end_closing(fd, began, REAL(close)(fd));
+}
+
+/* dup2 and dup3 close `to`, unless they fail or have nothing to do. */
+HOOK(int, dup3, int from, int to, int flags)
+{
+    bool began = from != to && !(flags & ~O_CLOEXEC) && SYSCALL(SYS_fcntl, from, F_GETFD) >= 0 &&
+                 begin_closing(to);
+    return end_closing(to, began, REAL(dup3)(from, to, flags));
 }
 
 HOOK(int, dup2, int from, int to)
 {
-    bool closes = replacing(from, to);
-    int result = REAL(dup2)(from, to);
-    if (closes)
-        fd_close_end(to);
-    return result;
-}
-
-HOOK(int, dup3, int from, int to, int flags)
-{
-    bool closes = !(flags & ~O_CLOEXEC) && replacing(from, to);
-    int result = REAL(dup3)(from, to, flags);
-    if (closes)
-        fd_close_end(to);
-    return result;
+    return from == to ? REAL(dup2)(from, to) : dup3(from, to, 0);
 }

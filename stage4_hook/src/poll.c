@@ -32,6 +32,8 @@ static int watch_signals(const sigset_t *mask)
 static int wait_for_entries(struct call *call, const struct pollfd *entries, nfds_t count,
                             weft_time until)
 {
+    if (call->overdue)
+        break_polled(entries, count);
     struct fd_waiter *waiters = calloc(count + 1, sizeof *waiters);
     if (!waiters)
         return ENOMEM;
@@ -53,12 +55,18 @@ static int wait_for_entries(struct call *call, const struct pollfd *entries, nfd
 
 long poll_until(struct call *call, struct pollfd *entries, nfds_t count, weft_time until)
 {
-    int error = hook_checkpoint(call->self);
+    /* A poll that cannot wait gives others a turn only if it finds nothing: it may be spinning. */
+    bool could_wait = time_left(until) > 0;
+    if (could_wait)
+        spend_budget(call->self);
+    int error = call_check(call);
     while (!error) {
         long ready = poll_now(entries, count, call->mask);
         /* Under its own mask, a signal is this call's. Otherwise call_wait decides whose it is. */
         if (ready == -EINTR && !call->mask)
             ready = 0;
+        if (ready == 0 && !could_wait)
+            spend_budget(call->self);
         if (ready != 0 || time_left(until) == 0)
             return ready;
         error = wait_for_entries(call, entries, count, until);
@@ -94,22 +102,13 @@ static int epoll_until(struct call *call, int epoll, struct epoll_event *events,
                        weft_time until, const sigset_t *mask)
 {
     call->mask = mask;
-    long result = -hook_checkpoint(call->self);
-    while (result >= 0) {
-        result = SYSCALL(SYS_epoll_pwait, epoll, events, max, 0, NULL, 0L);
-        if (result != 0 || time_left(until) == 0)
+    if (time_left(until) > 0)
+        spend_budget(call->self);
+    long result = -call_check(call);
+    while (result >= 0 && (result = SYSCALL(SYS_epoll_pwait, epoll, events, max, 0, NULL, 0L)) == 0)
+        if ((result = poll_until(call, &(struct pollfd){epoll, POLLIN, 0}, 1, until)) == 0)
             break;
-        result = poll_until(call, &(struct pollfd){epoll, POLLIN, 0}, 1, until);
-    }
     return call_end(call, result);
-}
-
-HOOK(int, epoll_wait, int epoll, struct epoll_event *events, int max, int timeout)
-{
-    struct call call;
-    if (!call_begin(&call))
-        return REAL(epoll_wait)(epoll, events, max, timeout);
-    return epoll_until(&call, epoll, events, max, after_milliseconds(timeout), NULL);
 }
 
 HOOK(int, epoll_pwait, int epoll, struct epoll_event *events, int max, int timeout,
@@ -119,6 +118,11 @@ HOOK(int, epoll_pwait, int epoll, struct epoll_event *events, int max, int timeo
     if (!call_begin(&call))
         return REAL(epoll_pwait)(epoll, events, max, timeout, mask);
     return epoll_until(&call, epoll, events, max, after_milliseconds(timeout), mask);
+}
+
+EXPORT int epoll_wait(int epoll, struct epoll_event *events, int max, int timeout)
+{
+    return epoll_pwait(epoll, events, max, timeout, NULL);
 }
 
 HOOK(int, epoll_pwait2, int epoll, struct epoll_event *events, int max,

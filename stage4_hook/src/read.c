@@ -1,14 +1,19 @@
 /* The read and recv families. */
-#include "transfer.h"
+#include "retry.h"
 
 #include <limits.h>
 #include <sys/eventfd.h>
 
-/* The arguments of a recvmsg, and what they were before the kernel wrote its results over them. */
-struct receipt {
-    struct transfer transfer; /* first, for attempt_file */
-    struct msghdr asked;
-};
+/* SO_RCVLOWAT makes a blocking read wait for more than one byte. Few programs use it, and asking
+ * for it would add a system call to most reads. So we ask only if the process has ever set it. */
+static atomic_bool low_water_is_used;
+
+HOOK(int, setsockopt, int fd, int level, int option, const void *value, socklen_t size)
+{
+    if (level == SOL_SOCKET && option == SO_RCVLOWAT)
+        low_water_is_used = true;
+    return REAL(setsockopt)(fd, level, option, value, size);
+}
 
 static bool is_unix(int fd)
 {
@@ -27,10 +32,9 @@ static bool carries_descriptors(int fd, struct msghdr *message)
 /* How many bytes a blocking call would wait for, now that `got` more have come in `piece`. */
 static size_t least_to_receive(const struct io *io, struct msghdr *piece, size_t got)
 {
-    const struct receipt *receipt = io->args;
-    int flags = receipt->transfer.flags;
-    size_t size = total_size(&receipt->asked);
-    if (io->never_waits || io->done + got >= size)
+    int flags = io->flags;
+    size_t size = total_size(io->message);
+    if (io->never_waits || io->done + got >= size || !(flags & MSG_WAITALL || low_water_is_used))
         return 0;
     long least = flags & MSG_WAITALL ? (long)size : socket_option(io->fd, SO_RCVLOWAT);
     if (least <= 1 || socket_option(io->fd, SO_TYPE) != SOCK_STREAM ||
@@ -39,45 +43,30 @@ static size_t least_to_receive(const struct io *io, struct msghdr *piece, size_t
     return (size_t)least < size ? (size_t)least : size;
 }
 
-static long receive_now(const struct io *io, struct msghdr *message, int flags)
+/* io->args is NULL, or the caller's msghdr, which gets the results. */
+long attempt_receive(struct io *io)
 {
-    long got = SYSCALL(SYS_recvmsg, io->fd, message, flags | MSG_DONTWAIT);
-    if (got == -EAGAIN && is_shut_down(io))
-        got = SYSCALL(SYS_recvmsg, io->fd, message, flags);
-    return got;
-}
-
-static long attempt_receive(struct io *io)
-{
-    const struct receipt *receipt = io->args;
     /* One call never reads across the mark that urgent data leaves. */
     if (connection_failed(io) || (io->done > 0 && sockatmark(io->fd) == 1))
         return 0;
     struct iovec spare;
-    struct msghdr rest = rest_of(&receipt->asked, io->done, &spare);
-    long got = receive_now(io, &rest, receipt->transfer.flags);
+    struct msghdr rest = rest_of(io, &spare), *results = io->args;
+    long got = SYSCALL(SYS_recvmsg, io->fd, &rest, io->flags | MSG_DONTWAIT);
+    if (got == -EAGAIN && is_shut_down(io))
+        got = SYSCALL(SYS_recvmsg, io->fd, &rest, io->flags);
+
+    /* We may have shut it down ourselves, and half an answer must not pass for a whole one. */
+    if (got == 0 && io->call->overdue && is_connection(io->fd))
+        return -ECONNRESET;
     if (got < 0 || (got == 0 && io->done > 0))
         return got;
-
-    struct msghdr *message = receipt->transfer.message;
-    message->msg_namelen = rest.msg_namelen;
-    message->msg_controllen = rest.msg_controllen;
-    message->msg_flags = rest.msg_flags;
+    if (results) {
+        results->msg_namelen = rest.msg_namelen;
+        results->msg_controllen = rest.msg_controllen;
+        results->msg_flags = rest.msg_flags;
+    }
     io->least = least_to_receive(io, &rest, got);
     return got;
-}
-
-static long attempt_read(struct io *io)
-{
-    long got = attempt_receive(io);
-    return got == -ENOTSOCK ? attempt_file(io) : got;
-}
-
-static ssize_t read_parts(const struct call *call, int fd, const struct iovec *parts, int count)
-{
-    struct msghdr message = {.msg_iov = (struct iovec *)parts, .msg_iovlen = count};
-    struct receipt receipt = {{&message, 0}, message};
-    return call_end(call, retry(&(struct io){*call, fd, POLLIN, attempt_read, .args = &receipt}));
 }
 
 HOOK(ssize_t, read, int fd, void *buffer, size_t size)
@@ -86,7 +75,7 @@ HOOK(ssize_t, read, int fd, void *buffer, size_t size)
     /* A read of nothing returns at once, where a recv of nothing would wait. */
     if (size == 0 || size > SSIZE_MAX || !call_begin(&call))
         return REAL(read)(fd, buffer, size);
-    return read_parts(&call, fd, &(struct iovec){buffer, size}, 1);
+    return transfer(&call, fd, POLLIN, &(struct iovec){buffer, size}, 1);
 }
 
 HOOK(ssize_t, readv, int fd, const struct iovec *parts, int count)
@@ -94,11 +83,11 @@ HOOK(ssize_t, readv, int fd, const struct iovec *parts, int count)
     struct call call;
     if (!call_begin(&call) || !has_bytes(parts, count))
         return REAL(readv)(fd, parts, count);
-    return read_parts(&call, fd, parts, count);
+    return transfer(&call, fd, POLLIN, parts, count);
 }
 
 /* libc's own would read without passing our hook. */
-HOOK(int, eventfd_read, int fd, eventfd_t *value)
+EXPORT int eventfd_read(int fd, eventfd_t *value)
 {
     return read(fd, value, sizeof *value) == sizeof *value ? 0 : -1;
 }
@@ -123,13 +112,14 @@ static bool never_waits(int fd, int flags)
            (flags & MSG_OOB && socket_option(fd, SO_TYPE) == SOCK_STREAM);
 }
 
-static long receive(struct call *call, int fd, struct msghdr *message, int flags)
+static ssize_t receive(struct call *call, int fd, struct msghdr *message, int flags)
 {
-    struct io io = {*call, fd, POLLIN, attempt_receive, .never_waits = never_waits(fd, flags)};
-    io.args = &(struct receipt){{message, flags}, *message};
+    struct msghdr asked = *message; /* each attempt needs the sizes as the caller gave them */
+    struct io io = {call, fd, POLLIN, attempt_receive, &asked, flags, .args = message};
+    io.never_waits = never_waits(fd, flags);
     if (flags & MSG_PEEK && socket_option(fd, SO_PEEK_OFF) < 0) /* with it, peeks move on */
         io.attempt = attempt_peek;
-    return retry(&io);
+    return call_end(call, retry(&io));
 }
 
 HOOK(ssize_t, recvmsg, int fd, struct msghdr *message, int flags)
@@ -137,19 +127,7 @@ HOOK(ssize_t, recvmsg, int fd, struct msghdr *message, int flags)
     struct call call;
     if (!message || !call_begin(&call))
         return REAL(recvmsg)(fd, message, flags);
-    return call_end(&call, receive(&call, fd, message, flags));
-}
-
-static ssize_t receive_from(struct call *call, int fd, struct iovec part, int flags,
-                            struct sockaddr *from, socklen_t *from_size)
-{
-    if (from && !from_size)
-        return call_end(call, -EFAULT);
-    struct msghdr message = {from, from ? *from_size : 0, &part, .msg_iovlen = 1};
-    long got = receive(call, fd, &message, flags);
-    if (got >= 0 && from)
-        *from_size = message.msg_namelen;
-    return call_end(call, got);
+    return receive(&call, fd, message, flags);
 }
 
 HOOK(ssize_t, recvfrom, int fd, void *buffer, size_t size, int flags, struct sockaddr *from,
@@ -158,21 +136,24 @@ HOOK(ssize_t, recvfrom, int fd, void *buffer, size_t size, int flags, struct soc
     struct call call;
     if (!call_begin(&call))
         return REAL(recvfrom)(fd, buffer, size, flags, from, from_size);
-    return receive_from(&call, fd, (struct iovec){buffer, size}, flags, from, from_size);
+    if (from && !from_size)
+        return call_end(&call, -EFAULT);
+    struct iovec part = {buffer, size};
+    struct msghdr message = {from, from ? *from_size : 0, &part, .msg_iovlen = 1};
+    ssize_t got = receive(&call, fd, &message, flags);
+    if (got >= 0 && from)
+        *from_size = message.msg_namelen;
+    return got;
 }
 
-HOOK(ssize_t, recv, int fd, void *buffer, size_t size, int flags)
+EXPORT ssize_t recv(int fd, void *buffer, size_t size, int flags)
 {
-    struct call call;
-    if (!call_begin(&call))
-        return REAL(recv)(fd, buffer, size, flags);
-    return receive_from(&call, fd, (struct iovec){buffer, size}, flags, NULL, NULL);
+    return recvfrom(fd, buffer, size, flags, NULL, NULL);
 }
 
 struct batch {
     struct mmsghdr *messages;
     unsigned count;
-    int flags;
     struct timespec *timeout;
     weft_time until;
 };
@@ -186,7 +167,7 @@ static long attempt_batch(struct io *io)
         return 0;
     if (batch->timeout)
         *batch->timeout = to_timespec(time_left(batch->until));
-    int flags = is_shut_down(io) ? batch->flags : batch->flags | MSG_DONTWAIT;
+    int flags = is_shut_down(io) ? io->flags : io->flags | MSG_DONTWAIT;
     long got = SYSCALL(SYS_recvmmsg, io->fd, batch->messages + io->done, batch->count - io->done,
                        flags, batch->timeout);
     if (got > 0) {
@@ -203,8 +184,9 @@ HOOK(int, recvmmsg, int fd, struct mmsghdr *messages, unsigned count, int flags,
     struct call call;
     if (!is_valid_timeout(timeout) || !call_begin(&call))
         return REAL(recvmmsg)(fd, messages, count, flags, timeout);
-    struct batch batch = {messages, count, flags, timeout, after_timeout(timeout)};
-    struct io io = {call, fd, POLLIN, attempt_batch, &batch, .never_waits = never_waits(fd, flags)};
+    struct batch batch = {messages, count, timeout, after_timeout(timeout)};
+    struct io io = {&call, fd, POLLIN, attempt_batch, .flags = flags, .args = &batch};
+    io.never_waits = never_waits(fd, flags);
     io.least = flags & MSG_WAITFORONE ? 1 : count;
     return call_end(&call, retry(&io));
 }

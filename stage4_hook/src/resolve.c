@@ -15,23 +15,20 @@ struct lookup {
     void (*run)(void *);
     int result, error;
 
-    char *host, *service; /* given to getaddrinfo, or filled in by getnameinfo; may be NULL */
+    char host[NI_MAXHOST], service[NI_MAXHOST]; /* given to getaddrinfo, or set by getnameinfo */
+    bool has_service;
     struct addrinfo hints, *found;
-    bool has_hints;
 
     struct sockaddr_storage address;
     socklen_t address_size, host_size, service_size;
     int flags;
 };
 
-static void let_go(struct lookup *lookup)
+static void release(struct lookup *lookup)
 {
     if (--lookup->users > 0)
         return;
-    if (lookup->found)
-        freeaddrinfo(lookup->found);
-    free(lookup->host);
-    free(lookup->service);
+    freeaddrinfo(lookup->found);
     free(lookup);
 }
 
@@ -41,14 +38,18 @@ static void wait_for_pool(void *arg)
     if (weft_offload(lookup->run, lookup) < 0)
         lookup->result = EAI_SYSTEM;
     lookup->error = errno;
-    let_go(lookup);
+    release(lookup);
 }
 
-/* Returns the look-up's result, with errno set for EAI_SYSTEM. */
-static int look_up(const struct call *call, struct lookup *lookup)
+/* Returns the look-up's result, with errno set for EAI_SYSTEM. The caller must release `lookup`. */
+static int look_up(struct call *call, struct lookup *lookup, void (*run)(void *))
 {
+    /* On a thread, a name server that does not answer in time gives EAI_AGAIN. */
+    int too_late = call->self->marked ? EAI_AGAIN : EAI_SYSTEM;
+    lookup->users = 1;
+    lookup->run = run;
     if (weft_check() < 0)
-        return EAI_SYSTEM;
+        return too_late;
     lookup->users++;
     weft_fiber *helper =
         weft_spawn_with(wait_for_pool, lookup, &(struct weft_fiber_options){.name = "look-up"});
@@ -61,28 +62,18 @@ static int look_up(const struct call *call, struct lookup *lookup)
         weft_cancel(helper); /* which takes the job back, if it has not started */
         weft_detach(helper);
         errno_set(error);
-        return EAI_SYSTEM;
+        return too_late;
     }
     call_end(call, lookup->result == EAI_SYSTEM ? -lookup->error : 0);
     return lookup->result;
-}
-
-static struct lookup *new_lookup(void (*run)(void *))
-{
-    struct lookup *lookup = calloc(1, sizeof *lookup);
-    if (lookup) {
-        lookup->users = 1;
-        lookup->run = run;
-    }
-    return lookup;
 }
 
 /* A pool thread is no fiber, so on it these two reach the real functions. */
 static void find_addresses(void *arg)
 {
     struct lookup *lookup = arg;
-    lookup->result = getaddrinfo(lookup->host, lookup->service,
-                                 lookup->has_hints ? &lookup->hints : NULL, &lookup->found);
+    const char *service = lookup->has_service ? lookup->service : NULL;
+    lookup->result = getaddrinfo(lookup->host, service, &lookup->hints, &lookup->found);
 }
 
 static void find_names(void *arg)
@@ -93,28 +84,33 @@ static void find_names(void *arg)
                     lookup->host_size, lookup->service, lookup->service_size, lookup->flags);
 }
 
+static socklen_t at_most(socklen_t size, socklen_t limit)
+{
+    return size < limit ? size : limit;
+}
+
 HOOK(int, getaddrinfo, const char *host, const char *service, const struct addrinfo *hints,
      struct addrinfo **found)
 {
     struct call call;
-    if (!host || (hints && hints->ai_flags & AI_NUMERICHOST) || !call_begin(&call))
+    /* No name server is asked about a number, or about a name that is too long to exist. */
+    if (!host || (hints && hints->ai_flags & AI_NUMERICHOST) || strlen(host) >= NI_MAXHOST ||
+        (service && strlen(service) >= NI_MAXHOST) || !call_begin(&call))
         return REAL(getaddrinfo)(host, service, hints, found);
-    struct lookup *lookup = new_lookup(find_addresses);
+    struct lookup *lookup = calloc(1, sizeof *lookup);
     if (!lookup)
         return EAI_MEMORY;
-    lookup->host = strdup(host);
-    lookup->service = service ? strdup(service) : NULL;
-    lookup->has_hints = hints;
-    if (hints)
-        lookup->hints = *hints;
+    memccpy(lookup->host, host, '\0', NI_MAXHOST);
+    memccpy(lookup->service, service ? service : "", '\0', NI_MAXHOST);
+    lookup->has_service = service;
+    lookup->hints = hints ? *hints : (struct addrinfo){.ai_flags = AI_V4MAPPED | AI_ADDRCONFIG};
 
-    int result =
-        !lookup->host || (service && !lookup->service) ? EAI_MEMORY : look_up(&call, lookup);
+    int result = look_up(&call, lookup, find_addresses);
     if (result == 0) {
         *found = lookup->found;
         lookup->found = NULL;
     }
-    let_go(lookup);
+    release(lookup);
     return result; /* NOLINT(clang-analyzer-unix.Malloc): it cannot count users */
 }
 
@@ -124,22 +120,20 @@ HOOK(int, getnameinfo, const struct sockaddr *address, socklen_t size, char *hos
     struct call call;
     if (!address || !host || host_size == 0 || flags & NI_NUMERICHOST || !call_begin(&call))
         return REAL(getnameinfo)(address, size, host, host_size, service, service_size, flags);
-    struct lookup *lookup = new_lookup(find_names);
+    struct lookup *lookup = calloc(1, sizeof *lookup);
     if (!lookup)
         return EAI_MEMORY;
-    lookup->address_size = size < sizeof lookup->address ? size : sizeof lookup->address;
+    lookup->address_size = at_most(size, sizeof lookup->address);
     memcpy(&lookup->address, address, lookup->address_size);
-    lookup->host = malloc(lookup->host_size = host_size);
-    lookup->service_size = service ? service_size : 0;
-    lookup->service = calloc(lookup->service_size + 1UL, 1);
+    lookup->host_size = at_most(host_size, NI_MAXHOST);
+    lookup->service_size = service ? at_most(service_size, NI_MAXHOST) : 0;
     lookup->flags = flags;
 
-    int result = !lookup->host || !lookup->service ? EAI_MEMORY : look_up(&call, lookup);
-    if (result == 0) {
+    int result = look_up(&call, lookup, find_names);
+    if (result == 0)
         memccpy(host, lookup->host, '\0', host_size);
-        if (service)
-            memccpy(service, lookup->service, '\0', service_size);
-    }
-    let_go(lookup);
+    if (result == 0 && service)
+        memccpy(service, lookup->service, '\0', service_size);
+    release(lookup);
     return result; /* NOLINT(clang-analyzer-unix.Malloc): it cannot count users */
 }

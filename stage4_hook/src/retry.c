@@ -1,7 +1,7 @@
 /* The retry loop: try the call without blocking, park on EAGAIN, and try again.
  *
- * Nothing is remembered about a descriptor between calls, because descriptors are copied, inherited
- * and closed where no hook sees it. Only when an attempt fails with EAGAIN do we ask the kernel
+ * No fact about a descriptor is kept between calls, because descriptors are copied, inherited and
+ * closed where no hook sees it. Only when an attempt fails with EAGAIN do we ask the kernel
  * whether the program wanted to wait, and for how long. */
 #include "retry.h"
 
@@ -30,7 +30,8 @@ static weft_time socket_deadline(const struct io *io)
 {
     struct timeval timeout;
     int option = io->events == POLLIN ? SO_RCVTIMEO : SO_SNDTIMEO;
-    if (getsockopt(io->fd, SOL_SOCKET, option, &timeout, &(socklen_t){sizeof timeout}) < 0 ||
+    if ((io->type && io->type != S_IFSOCK) ||
+        getsockopt(io->fd, SOL_SOCKET, option, &timeout, &(socklen_t){sizeof timeout}) < 0 ||
         (timeout.tv_sec == 0 && timeout.tv_usec == 0))
         return WEFT_FOREVER;
     return weft_after(from_timeval(&timeout));
@@ -42,7 +43,7 @@ static int nap_on(struct io *io)
     struct stat before, after;
     if (fstat(io->fd, &before) < 0)
         return EBADF;
-    int error = call_nap(&io->call, io->until);
+    int error = call_nap(io->call, io->until);
     if (fstat(io->fd, &after) < 0 || after.st_ino != before.st_ino || after.st_dev != before.st_dev)
         return EBADF;
     return error;
@@ -61,31 +62,48 @@ static int wait_for_descriptor(struct io *io, bool again)
     }
     if (io->until != WEFT_FOREVER && weft_now() >= io->until)
         return EAGAIN;
+    int error = io->call->overdue ? end_overdue(io) : 0;
+    if (error)
+        return error;
 
     /* The rule of signal(7): SA_RESTART applies unless there is a timeout or a partial result. */
-    io->call.restarts = io->until == WEFT_FOREVER && io->done == 0;
+    io->call->restarts = io->until == WEFT_FOREVER && io->done == 0;
 
     /* A descriptor can be ready while its call is not, as when a Unix socket connects to a full
      * backlog. epoll would then wake us at once, for ever. */
     if (again && events_now(io->fd, io->events))
         return nap_on(io);
     struct fd_waiter waiter = {.fd = io->fd, .events = (uint32_t)io->events};
-    return call_wait(&io->call, &waiter, 1, io->until);
+    return call_wait(io->call, &waiter, 1, io->until);
 }
 
-/* Begins a call: spends some of the fiber's budget, and fails if the fiber is cancelled or past its
- * deadline, unless this call could not have waited anyway. Returns 0 or an errno value. */
-static int admit(const struct io *io)
+static bool could_wait(const struct io *io)
 {
-    int error = hook_checkpoint(io->call.self);
-    if (error && (io->never_waits || is_nonblocking(io->fd) || is_storage(io->fd)))
-        return 0;
-    return error;
+    return !io->never_waits && type_of(io->fd) != S_IFREG && !is_nonblocking(io->fd);
+}
+
+/* A fiber whose calls never have to wait must still let others run. But code that is safe on
+ * threads may keep data in a thread-local across a call that cannot wait, such as a write to a
+ * file. So the fiber yields only in a call that could have waited. Finding that out takes system
+ * calls, so it is done only when the budget is spent. */
+static void take_turn(const struct io *io)
+{
+    weft_fiber *self = io->call->self;
+    if (self->worker->budget > 0 || could_wait(io))
+        spend_budget(self);
+    else /* Vary the amount, or a loop of two calls would always run out at the same one. */
+        self->worker->budget = CALL_BUDGET - hook_state(self)->refills++ % 8;
 }
 
 long retry(struct io *io)
 {
-    int error = admit(io);
+    /* Yield before a read and after a write, when the caller's buffer holds nothing of value. */
+    if (io->events == POLLIN)
+        take_turn(io);
+    int error = call_check(io->call);
+    if (error && !could_wait(io))
+        error = 0;
+
     bool waited = false;
     while (!error) {
         long result = io->attempt(io);
@@ -97,10 +115,15 @@ long retry(struct io *io)
         } else {
             io->done += result;
             if (result == 0 || io->done >= io->least)
-                return (long)io->done;
+                break;
             waited = false;
         }
     }
+
+    if (error == EAGAIN) /* the caller may be trying again and again */
+        spend_budget(io->call->self);
+    else if (io->events == POLLOUT)
+        take_turn(io);
     /* What has been sent or received cannot be taken back, so it outranks the error. */
     return io->done > 0 ? (long)io->done : -error;
 }

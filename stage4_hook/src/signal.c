@@ -4,26 +4,38 @@
  *
  * A signal interrupts one thread, and Linux picks the main thread if it can. The first fiber stands
  * for the thread that called weft_run: a handler that runs there ends that fiber's wait, and no
- * other's. The handler cannot wake it, which takes locks, so it asks the worker to.
+ * other's. The handler cannot wake it, which takes locks, so it posts a message to the worker.
  *
  *     the first fiber                      a handler on its thread
  *     1. say that it is waiting            1. note the signal
- *     2. look for noted signals            2. if the fiber is waiting, defer a wake
+ *     2. look for noted signals            2. if the fiber is waiting, post the message
  *     3. park
  *
- * Wherever the handler falls, one sees the other, and the deferred wake comes after the park. */
+ * Wherever the handler falls, one sees the other, and the worker reads the message after step 3. */
 #include "hook.h"
 
 #include <setjmp.h>
 
-typedef void info_handler(int, siginfo_t *, void *);
-
-static _Atomic sighandler_t plain_handlers[NSIG];
-static info_handler *_Atomic info_handlers[NSIG];
+/* The program's handlers. One that takes only the number ignores the other two arguments. */
+typedef void handler(int number, siginfo_t *info, void *context);
+static handler *_Atomic handlers[NSIG];
 
 static _Thread_local volatile bool handling;
 static _Atomic uint64_t noted; /* bit n - 1: signal n has come during the first fiber's call */
+static _Atomic uint64_t first_id;
 static weft_fiber *_Atomic waiting;
+static atomic_bool posted;
+
+static void note_first_fiber(void)
+{
+    first_id = weft_fiber_id(weft_self());
+}
+
+AT_LOAD static void watch_runs(void)
+{
+    static struct extension extension = {.run_begins = note_first_fiber};
+    extension_add(&extension);
+}
 
 /* Not inlined, for the same reason as weft_self. */
 __attribute__((noinline)) bool in_signal_handler(void)
@@ -31,14 +43,9 @@ __attribute__((noinline)) bool in_signal_handler(void)
     return handling;
 }
 
-static bool is_first(const struct call *call)
-{
-    return call->self->coro.id == first_fiber;
-}
-
 void signals_forget(const struct call *call)
 {
-    if (is_first(call))
+    if (call->self->coro.id == first_id && noted)
         noted = 0;
 }
 
@@ -53,7 +60,7 @@ static bool ends_call(const struct call *call, int number)
 
 int signals_enter_wait(const struct call *call)
 {
-    if (!is_first(call))
+    if (call->self->coro.id != first_id)
         return 0;
     waiting = call->self;
     for (uint64_t bits = atomic_exchange(&noted, 0); bits; bits &= bits - 1) {
@@ -67,111 +74,84 @@ int signals_enter_wait(const struct call *call)
 
 void signals_leave_wait(const struct call *call)
 {
-    if (is_first(call))
+    if (waiting == call->self)
         waiting = NULL;
 }
 
-static atomic_bool wake_posted;
-
-static void interrupt_first(struct message *message)
+static void wake_first_fiber(struct message *message)
 {
     (void)message;
-    wake_posted = false;
+    posted = false;
     if (waiting)
         fiber_wake(waiting, EINTR);
 }
 
-/* A fault concerns only the fiber that is running. So does the SIGURG with which the scheduler's
- * diagnostics ask a worker what it is doing. `info` may be NULL. */
-static bool is_for_running_fiber(int number, const siginfo_t *info)
+static void run_handler(int number, siginfo_t *info, void *context)
 {
-    if (number == SIGURG)
-        return info && info->si_code != SI_KERNEL && info->si_pid == getpid();
-    return number == SIGPIPE || number == SIGSEGV || number == SIGBUS;
-}
-
-/* Returns whether this handler has interrupted another. */
-static bool enter_handler(int number, const siginfo_t *info)
-{
+    static struct message message = {.run = wake_first_fiber};
     bool nested = handling;
     handling = true;
-    if (!is_for_running_fiber(number, info) && weft_worker_index() == 0 &&
-        run_process == getpid()) {
+
+    /* A fault concerns only the fiber that is running. So does the SIGURG with which the
+     * scheduler's diagnostics ask a worker what it is doing. */
+    bool for_running_fiber =
+        number == SIGPIPE || number == SIGSEGV || number == SIGBUS ||
+        (number == SIGURG && info && info->si_code != SI_KERNEL && info->si_pid == getpid());
+    if (!for_running_fiber && weft_worker_index() == 0 && is_run_process()) {
         int saved = errno;
         noted |= UINT64_C(1) << (number - 1);
-        static struct message wake_up = {.run = interrupt_first};
-        if (waiting && !atomic_exchange(&wake_posted, true))
-            worker_post(this_worker(), &wake_up);
+        if (waiting && !atomic_exchange(&posted, true))
+            worker_post(this_worker(), &message);
         errno = saved;
     }
-    return nested;
-}
-
-static void run_plain(int number)
-{
-    bool nested = enter_handler(number, NULL);
-    plain_handlers[number](number);
+    handlers[number](number, info, context);
     handling = nested;
 }
 
-static void run_with_info(int number, siginfo_t *info, void *context)
+static void run_plain_handler(int number)
 {
-    bool nested = enter_handler(number, info);
-    info_handlers[number](number, info, context);
-    handling = nested;
+    run_handler(number, NULL, NULL);
 }
 
-/* The program's handlers for a signal before a change, to report in place of ours. */
-struct before {
-    sighandler_t plain;
-    info_handler *with_info;
-};
+static bool is_ours(const struct sigaction *action)
+{
+    return action->sa_handler == run_plain_handler || action->sa_sigaction == run_handler;
+}
 
-/* Swaps the program's handler in `action`, if it has one, for ours. */
-static struct before wrap(int number, struct sigaction *action)
+/* Swaps the program's handler in `action`, if it has one, for ours. Returns its previous one. */
+static handler *wrap(int number, struct sigaction *action)
 {
     if (number <= 0 || number >= NSIG)
-        return (struct before){0};
-    struct before before = {plain_handlers[number], info_handlers[number]};
-    sighandler_t handler = action->sa_handler;
-    if (handler == SIG_DFL || handler == SIG_IGN || handler == SIG_ERR || handler == run_plain ||
-        action->sa_sigaction == run_with_info)
-        return before;
-    if (action->sa_flags & SA_SIGINFO) {
-        info_handlers[number] = action->sa_sigaction;
-        action->sa_sigaction = run_with_info;
-    } else {
-        plain_handlers[number] = handler;
-        action->sa_handler = run_plain;
-    }
-    return before;
-}
-
-static void unwrap(struct sigaction *action, struct before before)
-{
-    if (action->sa_handler == run_plain)
-        action->sa_handler = before.plain;
-    else if (action->sa_sigaction == run_with_info)
-        action->sa_sigaction = before.with_info;
+        return NULL;
+    sighandler_t given = action->sa_handler;
+    if (given == SIG_DFL || given == SIG_IGN || given == SIG_ERR || is_ours(action))
+        return handlers[number];
+    handler *previous = atomic_exchange(&handlers[number], action->sa_sigaction);
+    if (action->sa_flags & SA_SIGINFO)
+        action->sa_sigaction = run_handler;
+    else
+        action->sa_handler = run_plain_handler;
+    return previous;
 }
 
 HOOK(int, sigaction, int number, const struct sigaction *action, struct sigaction *old)
 {
     struct sigaction wrapped = action ? *action : (struct sigaction){0};
-    struct before before = wrap(number, &wrapped);
+    handler *previous = wrap(number, &wrapped);
     int result = REAL(sigaction)(number, action ? &wrapped : NULL, old);
-    if (result == 0 && old)
-        unwrap(old, before);
+    if (result == 0 && old && is_ours(old))
+        old->sa_sigaction = previous;
     return result;
 }
 
 #define HOOK_SIGNAL(name)                                                                          \
-    HOOK(sighandler_t, name, int number, sighandler_t handler)                                     \
+    HOOK(sighandler_t, name, int number, sighandler_t given)                                       \
     {                                                                                              \
-        struct sigaction action = {.sa_handler = handler};                                         \
-        struct before before = wrap(number, &action);                                              \
+        struct sigaction action = {.sa_handler = given};                                           \
+        handler *previous = wrap(number, &action);                                                 \
         action.sa_handler = REAL(name)(number, action.sa_handler);                                 \
-        unwrap(&action, before);                                                                   \
+        if (is_ours(&action))                                                                      \
+            action.sa_sigaction = previous;                                                        \
         return action.sa_handler;                                                                  \
     }
 

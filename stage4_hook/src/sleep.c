@@ -1,52 +1,39 @@
 /* The sleep family. */
 #include "hook.h"
 
-#include <weft/local.h>
-
-static int told_key = -1;
-#define TOLD_OF_CANCEL ((intptr_t)-1) /* any other value is a deadline */
-
-__attribute__((constructor)) static void make_told_key(void)
-{
-    told_key = weft_local_create(NULL);
-}
+#define CANCELLATION ((weft_time)-1) /* any other value of `reported` is a deadline */
 
 /* Sleeps until the moment `until`. Returns 0 or an errno value.
  *
  * A deadline or a cancellation cuts one sleep short. Code that has never heard of either ignores
  * the result and sleeps again, and would spin if that failed too. So each fiber remembers the last
- * one that it was told of, and later sleeps set that one aside. */
+ * one that a sleep has reported, and later sleeps ignore that one. */
 static int sleep_until(struct call *call, weft_time until)
 {
     weft_fiber *self = call->self;
+    weft_time *reported = &hook_state(self)->reported;
     weft_scope scope = {self->deadline, self->shielded};
-    intptr_t told = (intptr_t)weft_local_get(told_key);
-    if (told == TOLD_OF_CANCEL && !self->shielded)
+    if (*reported == CANCELLATION && !self->shielded)
         weft_shield();
-    else if (told == (intptr_t)self->deadline)
+    else if (*reported == self->deadline)
         self->deadline = WEFT_FOREVER;
 
     int error;
     do
-        error = call_wait(call, NULL, 0, until);
+        error = call_wait(call, NULL, 0, until) ?: call->overdue;
     while (!error && weft_now() < until);
     weft_scope_end(scope);
 
     if (error == ECANCELED || error == ETIMEDOUT)
-        weft_local_set(told_key, (void *)(error == ECANCELED ? TOLD_OF_CANCEL : self->deadline));
-    return error;
+        *reported = error == ECANCELED ? CANCELLATION : self->deadline;
+    return call->overdue ? EINTR : error; /* on a thread, a sleep has no other way to end early */
 }
 
-typedef int sleep_function(const struct timespec *span, struct timespec *left);
-
-/* The hook for nanosleep, on which usleep and sleep are built, as they are in libc. */
-static int sleep_for(sleep_function *real, const struct timespec *span, struct timespec *left)
+HOOK(int, nanosleep, const struct timespec *span, struct timespec *left)
 {
     struct call call;
-    if (!call_begin(&call))
-        return real(span, left);
-    if (!span || !is_valid_timeout(span))
-        return call_end(&call, span ? -EINVAL : -EFAULT);
+    if (!span || !is_valid_timeout(span) || !call_begin(&call))
+        return REAL(nanosleep)(span, left);
     weft_time until = after_timeout(span);
     int error = sleep_until(&call, until);
     if (error && left)
@@ -54,35 +41,22 @@ static int sleep_for(sleep_function *real, const struct timespec *span, struct t
     return call_end(&call, -error);
 }
 
-HOOK(int, nanosleep, const struct timespec *span, struct timespec *left)
-{
-    return sleep_for(REAL(nanosleep), span, left);
-}
-
-HOOK(int, usleep, useconds_t microseconds)
+EXPORT int usleep(useconds_t microseconds)
 {
     struct timespec span = to_timespec(microseconds * WEFT_US);
-    return sleep_for(REAL(nanosleep), &span, NULL);
+    return nanosleep(&span, NULL);
 }
 
-HOOK(unsigned, sleep, unsigned seconds)
+EXPORT unsigned sleep(unsigned seconds)
 {
     struct timespec left = {seconds, 0};
-    return sleep_for(REAL(nanosleep), &left, &left) == 0 ? 0 : (unsigned)left.tv_sec;
+    return nanosleep(&left, &left) == 0 ? 0 : (unsigned)left.tv_sec;
 }
 
 HOOK(int, pause, void)
 {
     struct call call;
     return call_begin(&call) ? call_end(&call, -sleep_until(&call, WEFT_FOREVER)) : REAL(pause)();
-}
-
-static weft_time read_clock(clockid_t clock)
-{
-    struct timespec now;
-    if (clock == CLOCK_MONOTONIC)
-        return weft_now();
-    return clock_gettime(clock, &now) == 0 ? from_timespec(&now) : WEFT_FOREVER;
 }
 
 /* Another clock may be set, or run at another speed, so it is read again at least once a second. */

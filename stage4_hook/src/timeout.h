@@ -23,6 +23,14 @@ static inline weft_time from_timeval(const struct timeval *span)
     return from_parts(span->tv_sec, span->tv_usec, WEFT_US);
 }
 
+static inline weft_time read_clock(clockid_t clock)
+{
+    struct timespec now;
+    if (clock == CLOCK_MONOTONIC)
+        return weft_now();
+    return clock_gettime(clock, &now) == 0 ? from_timespec(&now) : WEFT_FOREVER;
+}
+
 /* In these two, NULL is no timeout. */
 static inline bool is_valid_timeout(const struct timespec *span)
 {

@@ -1,4 +1,5 @@
-#include "transfer.h"
+/* What the calls that move bytes have in common, and read and write on what is not a socket. */
+#include "retry.h"
 
 #include <limits.h>
 #include <sys/ioctl.h>
@@ -22,9 +23,10 @@ bool has_bytes(const struct iovec *parts, int count)
 }
 
 /* The caller's array is not ours to change, so a part that is half done goes alone, in `spare`. */
-struct msghdr rest_of(const struct msghdr *message, size_t done, struct iovec *spare)
+struct msghdr rest_of(const struct io *io, struct iovec *spare)
 {
-    struct msghdr rest = *message;
+    struct msghdr rest = *io->message;
+    size_t done = io->done;
     for (; done > 0 && done >= rest.msg_iov->iov_len; rest.msg_iov++, rest.msg_iovlen--)
         done -= rest.msg_iov->iov_len;
     if (done > 0) {
@@ -48,19 +50,13 @@ bool connection_failed(const struct io *io)
     return unread == 0;
 }
 
+/* An offset of -1 is the file's own position. */
 static long move_bytes(struct io *io, int flags)
 {
-    const struct transfer *transfer = io->args;
     struct iovec spare;
-    struct msghdr rest = rest_of(transfer->message, io->done, &spare);
-    bool reading = io->events == POLLIN;
-    if (flags) /* an offset of -1 is the file's own position */
-        return SYSCALL(reading ? SYS_preadv2 : SYS_pwritev2, io->fd, rest.msg_iov, rest.msg_iovlen,
-                       -1L, -1L, flags);
-    const struct iovec *first = rest.msg_iov;
-    if (rest.msg_iovlen == 1)
-        return SYSCALL(reading ? SYS_read : SYS_write, io->fd, first->iov_base, first->iov_len);
-    return SYSCALL(reading ? SYS_readv : SYS_writev, io->fd, first, rest.msg_iovlen);
+    struct msghdr rest = rest_of(io, &spare);
+    return SYSCALL(io->events == POLLIN ? SYS_preadv2 : SYS_pwritev2, io->fd, rest.msg_iov,
+                   rest.msg_iovlen, -1L, -1L, flags);
 }
 
 static long move_plainly(struct io *io)
@@ -68,22 +64,71 @@ static long move_plainly(struct io *io)
     return move_bytes(io, 0);
 }
 
-long attempt_file(struct io *io)
+static long move_on_socket(struct io *io)
 {
-    /* RWF_NOWAIT would stop at the first page that is not cached, and epoll cannot wait for it. */
-    if (is_storage(io->fd)) {
-        io->never_waits = true;
-        return move_plainly(io);
-    }
-    long result = move_bytes(io, RWF_NOWAIT);
-    if (result == -EOPNOTSUPP || result == -ENOSYS) /* FIFOs, terminals, and older kernels */
-        result = without_blocking(io, move_plainly);
+    return io->events == POLLIN ? attempt_receive(io) : attempt_send(io);
+}
 
-    /* Pipes and terminals take all of a write. For an eventfd, a short write is the whole call. */
-    struct stat file;
-    size_t total = total_size(((struct transfer *)io->args)->message);
-    if (io->events == POLLOUT && result > 0 && io->done == 0 && (size_t)result < total &&
-        fstat(io->fd, &file) == 0 && (S_ISFIFO(file.st_mode) || isatty(io->fd)))
+/* No one system call suits every kind of descriptor, and to ask for the kind costs another. So each
+ * number remembers which way worked last. That is only a guess, since the number may have a new
+ * owner: no way can block, and a wrong one only wastes a system call. */
+enum way { AS_SOCKET, WITH_NOWAIT, ASK_FIRST };
+static _Atomic unsigned char guesses[1024][2];
+
+static void set_guess(const struct io *io, enum way way)
+{
+    _Atomic unsigned char *guess = &guesses[(unsigned)io->fd % 1024][io->events == POLLIN];
+    if (*guess != way)
+        *guess = way;
+}
+
+/* An attempt on a descriptor whose type is known. `result` is that of a try with RWF_NOWAIT, which
+ * is to a pipe what MSG_DONTWAIT is to a socket. It is EOPNOTSUPP if there has been none. */
+static long attempt_by_type(struct io *io, long result)
+{
+    bool refused = result == -EOPNOTSUPP || result == -EINVAL;
+    size_t total = total_size(io->message);
+    if (io->type == S_IFSOCK) {
+        set_guess(io, AS_SOCKET);
+        result = refused || result == -EAGAIN ? move_on_socket(io) : result;
+    } else if (io->type == S_IFREG) {
+        /* RWF_NOWAIT stops at the first page that is not cached, and epoll cannot wait for it. */
+        io->never_waits = true;
+        io->least = result > 0 ? total : 0;
+        return result > 0 ? result : move_plainly(io);
+    } else if (refused) { /* FIFOs, terminals, and older kernels */
+        result = without_blocking(io, move_plainly);
+    }
+    /* These take all of a write. For an eventfd, a short write is the whole call. */
+    if (io->events == POLLOUT && result > 0 &&
+        (io->type == S_IFSOCK || io->type == S_IFIFO || isatty(io->fd)))
         io->least = total;
     return result;
+}
+
+static long attempt_any(struct io *io)
+{
+    enum way way = guesses[(unsigned)io->fd % 1024][io->events == POLLIN];
+    long result = -EOPNOTSUPP;
+    if (!io->type && way == AS_SOCKET && (result = move_on_socket(io)) != -ENOTSOCK)
+        return result;
+    if (!io->type && (way == ASK_FIRST || io->call->overdue))
+        io->type = type_of(io->fd);
+    if (io->type == S_IFSOCK || io->type == S_IFREG)
+        return attempt_by_type(io, -EOPNOTSUPP);
+
+    result = move_bytes(io, RWF_NOWAIT);
+    set_guess(io, result == -EOPNOTSUPP || result == -EINVAL ? ASK_FIRST : WITH_NOWAIT);
+    if (result == (long)total_size(io->message)) /* all is done, whatever the type */
+        return result;
+    if (!io->type)
+        io->type = type_of(io->fd);
+    return attempt_by_type(io, result);
+}
+
+ssize_t transfer(struct call *call, int fd, short events, const struct iovec *parts, int count)
+{
+    struct msghdr message = {.msg_iov = (struct iovec *)parts, .msg_iovlen = count};
+    struct io io = {call, fd, events, attempt_any, .message = &message};
+    return call_end(call, retry(&io));
 }

@@ -1,19 +1,20 @@
 /* The write and send families. A blocking write returns when all of it is sent, but an attempt
  * sends only what fits. So these calls go on from where the last attempt stopped. */
-#include "transfer.h"
+#include "retry.h"
 
 #include <limits.h>
 #include <sys/eventfd.h>
 #include <sys/sendfile.h>
+#include <sys/stat.h>
 
-static long attempt_send(struct io *io)
+long attempt_send(struct io *io)
 {
-    struct transfer *transfer = io->args;
     if (connection_failed(io))
         return 0;
     struct iovec spare;
-    struct msghdr rest = rest_of(transfer->message, io->done, &spare);
-    int flags = transfer->flags | MSG_DONTWAIT;
+    struct msghdr rest = rest_of(io, &spare);
+    /* If we have shut the socket down ourselves, that must not kill the program. */
+    int flags = io->flags | MSG_DONTWAIT | (io->call->overdue ? MSG_NOSIGNAL : 0);
     if (io->done > 0) {
         /* Ancillary data goes once, and a call that has sent something raises no SIGPIPE. */
         rest.msg_controllen = 0;
@@ -22,11 +23,11 @@ static long attempt_send(struct io *io)
     long sent = SYSCALL(SYS_sendmsg, io->fd, &rest, flags);
 
     if (sent == -EINPROGRESS && !io->never_waits && !is_nonblocking(io->fd)) {
-        transfer->flags &= ~MSG_FASTOPEN; /* it has begun to connect, and sent nothing yet */
+        io->flags &= ~MSG_FASTOPEN; /* it has begun to connect, and sent nothing yet */
         return -EAGAIN;
     }
     if (sent > 0) {
-        io->least = total_size(transfer->message);
+        io->least = total_size(io->message);
         if (io->until != 0 && io->until != WEFT_FOREVER &&
             socket_option(io->fd, SO_DOMAIN) == AF_UNIX)
             io->until = 0; /* TCP's timeout covers the whole call, but this one each wait */
@@ -34,25 +35,12 @@ static long attempt_send(struct io *io)
     return sent;
 }
 
-static long attempt_write(struct io *io)
-{
-    long sent = attempt_send(io);
-    return sent == -ENOTSOCK ? attempt_file(io) : sent;
-}
-
-static ssize_t write_parts(const struct call *call, int fd, const struct iovec *parts, int count)
-{
-    struct msghdr message = {.msg_iov = (struct iovec *)parts, .msg_iovlen = count};
-    struct io io = {*call, fd, POLLOUT, attempt_write, .args = &(struct transfer){&message, 0}};
-    return call_end(call, retry(&io));
-}
-
 HOOK(ssize_t, write, int fd, const void *buffer, size_t size)
 {
     struct call call;
     if (size > SSIZE_MAX || !call_begin(&call))
         return REAL(write)(fd, buffer, size);
-    return write_parts(&call, fd, &(struct iovec){(void *)buffer, size}, 1);
+    return transfer(&call, fd, POLLOUT, &(struct iovec){(void *)buffer, size}, 1);
 }
 
 HOOK(ssize_t, writev, int fd, const struct iovec *parts, int count)
@@ -60,21 +48,19 @@ HOOK(ssize_t, writev, int fd, const struct iovec *parts, int count)
     struct call call;
     if (!call_begin(&call) || !has_bytes(parts, count))
         return REAL(writev)(fd, parts, count);
-    return write_parts(&call, fd, parts, count);
+    return transfer(&call, fd, POLLOUT, parts, count);
 }
 
 /* libc's own would write without passing our hook. */
-HOOK(int, eventfd_write, int fd, eventfd_t value)
+EXPORT int eventfd_write(int fd, eventfd_t value)
 {
     return write(fd, &value, sizeof value) == sizeof value ? 0 : -1;
 }
 
-static long send_message(const struct call *call, int fd, const struct msghdr *message, int flags)
+static long send_message(struct call *call, int fd, const struct msghdr *message, int flags)
 {
-    struct transfer transfer = {(struct msghdr *)message, flags};
-    struct io io = {*call,        fd,        POLLOUT,
-                    attempt_send, &transfer, .never_waits = flags & MSG_DONTWAIT};
-    return retry(&io);
+    return retry(&(struct io){call, fd, POLLOUT, attempt_send, (struct msghdr *)message, flags,
+                              .never_waits = flags & MSG_DONTWAIT});
 }
 
 HOOK(ssize_t, sendmsg, int fd, const struct msghdr *message, int flags)
@@ -97,14 +83,9 @@ HOOK(ssize_t, sendto, int fd, const void *buffer, size_t size, int flags, const 
     return call_end(&call, send_message(&call, fd, &message, flags));
 }
 
-HOOK(ssize_t, send, int fd, const void *buffer, size_t size, int flags)
+EXPORT ssize_t send(int fd, const void *buffer, size_t size, int flags)
 {
-    struct call call;
-    if (!call_begin(&call))
-        return REAL(send)(fd, buffer, size, flags);
-    struct iovec part = {(void *)buffer, size};
-    struct msghdr message = {.msg_iov = &part, .msg_iovlen = 1};
-    return call_end(&call, send_message(&call, fd, &message, flags));
+    return sendto(fd, buffer, size, flags, NULL, 0);
 }
 
 /* One message at a time, since a stream may take any of them in pieces. */
@@ -147,18 +128,13 @@ static long attempt_sendfile(struct io *io)
 HOOK(ssize_t, sendfile, int to, int from, off_t *offset, size_t size)
 {
     struct call call;
-    if (!call_begin(&call) || is_storage(to))
+    if (!call_begin(&call) || type_of(to) == S_IFREG)
         return REAL(sendfile)(to, from, offset, size);
-    struct io io = {call, to, POLLOUT, attempt_sendfile,
+    struct io io = {&call, to, POLLOUT, attempt_sendfile,
                     .args = &(struct source){from, offset, size}};
     if (socket_option(to, SO_TYPE) >= 0) /* a pipe gets only what fits */
         io.least = size;
     return call_end(&call, retry(&io));
 }
 
-HOOK(ssize_t, sendfile64, int to, int from, off64_t *offset, size_t size)
-{
-    if (sizeof(off_t) != sizeof(off64_t))
-        return REAL(sendfile64)(to, from, offset, size);
-    return sendfile(to, from, (off_t *)offset, size);
-}
+EXPORT ssize_t sendfile64(int, int, off64_t *, size_t) __attribute__((alias("sendfile")));

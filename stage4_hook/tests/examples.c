@@ -46,8 +46,8 @@ TEST(example_pitfall_migration)
 TEST(example_pitfall_mutex)
 {
     const char *output = output_of("pitfall_mutex");
-    assert_contains(output, "pthread mutex: the second fiber gave up");
-    assert_contains(output, "weft mutex: the second fiber got it");
+    assert_contains(output, "libc's lock: the second fiber gave up");
+    assert_contains(output, "hooked lock: the second fiber got it");
 }
 
 TEST(example_pitfall_disk)

@@ -1,7 +1,6 @@
-/* What has no counterpart on a thread: deadlines, cancellation, turns, and the switch for hooks. */
+/* What has no counterpart on a thread: deadlines, cancellation, and the switch for hooks. */
 #include "twin.h"
 
-#include <pthread.h>
 #include <weft/hooks.h>
 #include <weft/internal/worker.h>
 
@@ -85,30 +84,6 @@ FIBER_TEST(cancel_close_and_dup2_end_a_read_on_another_worker, 2)
             assert_ok(way == 1 ? close(ends[0]) : dup2(ends[1], ends[0]));
         join(fiber);
     }
-}
-
-static void make_calls(void)
-{
-    for (int i = 0; i < 2 * CALL_BUDGET; i++)
-        recv(-1, NULL, 0, 0);
-}
-
-FIBER_TEST(busy_calls_yield_but_not_under_a_pthread_lock, 1)
-{
-    pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-    pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
-    weft_fiber *other = spawn(take_turn, "o");
-    pthread_mutex_lock(&mutex);
-    ck_assert_int_eq(pthread_mutex_trylock(&mutex), EBUSY);
-    make_calls();
-    pthread_rwlock_rdlock(&rwlock);
-    pthread_mutex_unlock(&mutex);
-    make_calls();
-    mark_step('l');
-    pthread_rwlock_unlock(&rwlock);
-    make_calls();
-    ck_assert_str_eq(marked_steps(), "lo");
-    join(other);
 }
 
 FIBER_TEST(hooks_can_be_turned_off, 1)

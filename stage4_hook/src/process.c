@@ -1,0 +1,74 @@
+/* Telling a child process from its parent, without a system call in every hook.
+ *
+ * A child of fork has a copy of the runtime's memory, and a child of vfork shares it, but neither
+ * has the workers. fork calls a function of ours in the child. The other ways to make a process do
+ * not, so their hooks set `may_be_child`. Only while that is set do we ask the kernel who we are.
+ */
+#include "hook.h"
+
+#include <stdarg.h>
+
+static _Atomic pid_t run_process; /* the process that called weft_run, or 0 */
+static _Thread_local bool may_be_child;
+
+static void remember_process(void)
+{
+    run_process = getpid();
+}
+
+static void forget_process(void)
+{
+    run_process = 0;
+}
+
+AT_LOAD static void watch_processes(void)
+{
+    static struct extension extension = {.run_begins = remember_process};
+    extension_add(&extension);
+    pthread_atfork(NULL, NULL, forget_process);
+}
+
+bool is_run_process(void)
+{
+    return getpid() == run_process;
+}
+
+/* Not inlined, for the same reason as weft_self. */
+__attribute__((noinline)) bool runtime_is_usable(void)
+{
+    if (!run_process || in_signal_handler())
+        return false;
+    if (may_be_child)
+        may_be_child = !is_run_process();
+    return !may_be_child;
+}
+
+void child_may_follow(void)
+{
+    may_be_child = true;
+}
+
+/* The child runs on the parent's stack, and would overwrite a frame of ours that the parent still
+ * needs. So the last line must compile to a jump, which leaves no frame. hooks.mk sees to that. */
+HOOK(pid_t, vfork, void)
+{
+    child_may_follow();
+    return REAL(vfork)();
+}
+
+HOOK(pid_t, _Fork, void)
+{
+    child_may_follow();
+    return REAL(_Fork)();
+}
+
+HOOK(int, clone, int (*fn)(void *), void *stack, int flags, void *arg, ...)
+{
+    va_list rest;
+    va_start(rest, arg);
+    void *parent_id = va_arg(rest, void *), *tls = va_arg(rest, void *);
+    void *child_id = va_arg(rest, void *);
+    va_end(rest);
+    child_may_follow();
+    return REAL(clone)(fn, stack, flags, arg, parent_id, tls, child_id);
+}
