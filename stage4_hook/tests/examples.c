@@ -9,13 +9,22 @@ static const char *output_of(const char *command)
 
 TEST(hooks_reach_another_library_from_the_shared_library)
 {
-    output_of("foreign/shared_host foreign/libblocker.so");
+    ck_assert_str_eq(output_of("foreign/shared_host foreign/libblocker.so"), "");
+}
+
+TEST(hooks_that_are_not_in_force_say_so_once)
+{
+    const char *output = output_of("foreign/indirect");
+    assert_contains(output, "weft: the hooks are not in force");
+    assert_contains(output, "-lweft, before any -lc");
+    ck_assert_ptr_null(strstr(output + 1, "weft: the hooks"));
 }
 
 TEST(hooks_reach_another_library_from_the_archive)
 {
-    if (!test_is_instrumented()) /* a sanitizer defines the same names in the program */
-        output_of("foreign/static_host foreign/libblocker.so");
+    if (test_is_instrumented())
+        skip_test("a sanitizer defines the same names in the program");
+    ck_assert_str_eq(output_of("foreign/static_host foreign/libblocker.so"), "");
 }
 
 TEST(example_raw_hook)

@@ -155,7 +155,7 @@ TWIN_TEST(select_keeps_its_own_rules)
 
 TWIN_TEST(mask_lets_a_blocked_signal_in)
 {
-    if (signals_are_unreliable())
+    if (under_tsan())
         skip_test("ThreadSanitizer delivers signals late");
     int ends[2];
     sigset_t blocked, open;
@@ -172,7 +172,7 @@ TWIN_TEST(mask_lets_a_blocked_signal_in)
 
 TWIN_TEST(mask_keeps_a_signal_from_ending_the_wait)
 {
-    if (signals_are_unreliable())
+    if (under_tsan())
         skip_test("ThreadSanitizer delivers signals late");
     sigset_t blocked;
     sigemptyset(&blocked);

@@ -5,7 +5,7 @@
 
 TWIN_TEST(signal_ends_a_sleep_even_with_restart)
 {
-    if (signals_are_unreliable())
+    if (under_tsan())
         skip_test("ThreadSanitizer delivers signals late");
     signal_often(SA_RESTART, NULL);
     struct timespec left = {3600, 0};
@@ -24,7 +24,7 @@ TWIN_TEST(signal_ends_a_sleep_even_with_restart)
 
 TWIN_TEST(signal_ends_a_read_without_restart)
 {
-    if (signals_are_unreliable())
+    if (under_tsan())
         skip_test("ThreadSanitizer delivers signals late");
     int ends[2];
     socket_pair(ends);
@@ -40,7 +40,7 @@ static void write_after_signals(int fd)
 
 TWIN_TEST(restart_applies_unless_there_is_a_timeout_or_a_part)
 {
-    if (signals_are_unreliable())
+    if (under_tsan())
         skip_test("ThreadSanitizer delivers signals late");
     int ends[2];
     socket_pair(ends);

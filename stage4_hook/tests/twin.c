@@ -144,6 +144,14 @@ struct sockaddr_in address_of(int fd)
     return address;
 }
 
+struct timespec in_ms(clockid_t clock, int ms)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    long nanoseconds = now.tv_nsec + ms * WEFT_MS;
+    return (struct timespec){now.tv_sec + nanoseconds / WEFT_SECOND, nanoseconds % WEFT_SECOND};
+}
+
 int udp_socket(void)
 {
     struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
@@ -177,7 +185,7 @@ void signal_often(int flags, void (*also)(void))
     assert_ok(timer_settime(timer, 0, &(struct itimerspec){period, period}, NULL));
 }
 
-bool signals_are_unreliable(void)
+bool under_tsan(void)
 {
     const char *tool = getenv("TEST_INSTRUMENTED");
     return tool && strcmp(tool, "thread") == 0;

@@ -47,6 +47,7 @@ void narrow_pair(int ends[2]); /* TCP, with small buffers */
 void set_timeout(int fd, int option, int ms);
 bool has_nonblock(int fd);
 struct sockaddr_in address_of(int fd);
+struct timespec in_ms(clockid_t clock, int ms); /* the moment `ms` from now */
 int udp_socket(void); /* bound on loopback */
 
 /* Sends the process SIGUSR1 every PAUSE_MS, to a handler that counts it and then calls `also`. */
@@ -58,4 +59,4 @@ extern atomic_int signals_seen;
 
 /* True under ThreadSanitizer. It queues signals and runs their handlers later, and with a stream of
  * them a wait is now and then never interrupted. */
-bool signals_are_unreliable(void);
+bool under_tsan(void);

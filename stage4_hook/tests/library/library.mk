@@ -12,4 +12,10 @@ $(FOREIGN)/static_host: $(FOREIGN_OBJECTS)/host.o $(FOREIGN)/libweft.a
 $(FOREIGN)/shared_host: $(FOREIGN_OBJECTS)/host.o $(BUILD)/stage4/libweft.so
 	$(link)
 
-$(BUILD)/stage4/tests: | $(addprefix $(FOREIGN)/,libblocker.so static_host shared_host)
+# A program that gets Weft only through another shared library.
+$(FOREIGN)/libmiddle.so: $(FOREIGN_OBJECTS)/middle.o $(BUILD)/stage4/libweft.so
+	$(link) -shared
+$(FOREIGN)/indirect: $(FOREIGN_OBJECTS)/indirect.o $(FOREIGN)/libmiddle.so
+	$(link)
+
+$(BUILD)/stage4/tests: | $(addprefix $(FOREIGN)/,libblocker.so static_host shared_host indirect)
