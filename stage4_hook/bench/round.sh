@@ -4,3 +4,4 @@ set -eu
 . common/bench/lib.sh
 
 on_first_core "$BUILD/stage4/bench/echo"
+on_first_core "$BUILD/stage4/bench/lock"

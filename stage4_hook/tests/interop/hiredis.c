@@ -15,12 +15,17 @@ static void *open_redis(void)
     return redis;
 }
 
-static bool pop(void *redis, int ms)
+static int pop(void *redis, int ms)
 {
-    redisReply *reply = redisCommand(redis, "BLPOP empty %f", ms / 1000.0);
-    bool timed_out = reply && reply->type == REDIS_REPLY_NIL;
-    freeReplyObject(reply);
-    return timed_out;
+    redisReply *popped = NULL, *echo = NULL;
+    redisAppendCommand(redis, "BLPOP empty %f", ms / 1000.0);
+    redisAppendCommand(redis, "ECHO %d", ms);
+    bool ok = redisGetReply(redis, (void **)&popped) == REDIS_OK &&
+              redisGetReply(redis, (void **)&echo) == REDIS_OK;
+    int answer = !ok ? FAILED : echo->str ? (int)strtol(echo->str, NULL, 10) : 0;
+    freeReplyObject(popped);
+    freeReplyObject(echo);
+    return answer;
 }
 
 static void close_redis(void *redis)
@@ -33,5 +38,5 @@ int main(int argc, char **argv)
     if (argc != 2)
         errx(2, "usage: hiredis PORT");
     port = (int)strtol(argv[1], NULL, 10);
-    return drive(&(struct client){"hiredis", 200, NULL, open_redis, pop, close_redis});
+    return drive(&(struct client){"hiredis", 200, NULL, open_redis, pop, close_redis, false});
 }

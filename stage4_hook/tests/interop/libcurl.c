@@ -1,46 +1,38 @@
-/* libcurl's easy interface, against a /sleep responder in plain blocking code on the same worker.
- */
+/* libcurl's easy interface, against a responder in plain blocking code on the same worker. Its
+ * answer ends where the connection does, so one that is cut short could pass for a whole one. */
 #include "driver.h"
 
 #include <curl/curl.h>
 #include <err.h>
-#include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-static struct sockaddr_in address = {.sin_family = AF_INET};
+static int port;
 
-static void respond(void *arg)
+static void respond(int fd)
 {
-    static const char response[] = "HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n";
-    int fd = (int)(intptr_t)arg;
+    static const char head[] = "HTTP/1.0 200 OK\r\n\r\n0";
     char request[1024] = "";
     ssize_t got = 1;
     for (size_t used = 0; got > 0 && !strstr(request, "\r\n\r\n"); used += got)
         got = read(fd, request + used, sizeof request - 1 - used);
-    const char *query = strstr(request, "/sleep?ms=");
-    if (query && usleep(strtol(strchr(query, '=') + 1, NULL, 10) * 1000) == 0)
-        send(fd, response, sizeof response - 1, 0);
-    close(fd);
+    const char *query = strchr(request, '=');
+    if (query && send(fd, head, sizeof head - 1, 0) > 0 &&
+        usleep(strtol(query + 1, NULL, 10) * 1000) == 0)
+        send(fd, query + 1, strcspn(query + 1, " "), 0);
 }
 
-static void serve(void *listener)
+static void start(void)
 {
-    for (intptr_t fd; (fd = accept((int)(intptr_t)listener, NULL, NULL)) >= 0;)
-        start_fiber(respond, (void *)fd);
-    err(1, "accept");
+    port = start_server(respond);
 }
 
-static void start_responder(void)
+static size_t add_digits(const char *digits, size_t size, size_t count, int *answer)
 {
-    address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-    int listener = socket(AF_INET, SOCK_STREAM, 0);
-    if (bind(listener, (struct sockaddr *)&address, sizeof address) < 0 ||
-        listen(listener, SOMAXCONN) < 0 ||
-        getsockname(listener, (struct sockaddr *)&address, &(socklen_t){sizeof address}) < 0)
-        err(1, "cannot listen");
-    start_fiber(serve, (void *)(intptr_t)listener);
+    for (size_t i = 0; i < size * count; i++)
+        *answer = *answer * 10 + digits[i] - '0';
+    return size * count;
 }
 
 static void *open_handle(void)
@@ -50,23 +42,23 @@ static void *open_handle(void)
         errx(1, "curl_easy_init failed");
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L); /* as on threads */
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, add_digits);
     return curl;
 }
 
-static bool get(void *curl, int ms)
+static int get(void *curl, int ms)
 {
     char url[64];
-    long status = 0;
-    snprintf(url, sizeof url, "http://127.0.0.1:%d/sleep?ms=%d", ntohs(address.sin_port), ms);
+    int answer = 0;
+    snprintf(url, sizeof url, "http://127.0.0.1:%d/sleep?ms=%d", port, ms);
     curl_easy_setopt(curl, CURLOPT_URL, url);
-    if (curl_easy_perform(curl) == CURLE_OK)
-        curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
-    return status == 204;
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &answer);
+    return curl_easy_perform(curl) == CURLE_OK ? answer : FAILED;
 }
 
 int main(void)
 {
     curl_global_init(CURL_GLOBAL_DEFAULT);
     return drive(
-        &(struct client){"libcurl", 200, start_responder, open_handle, get, curl_easy_cleanup});
+        &(struct client){"libcurl", 200, start, open_handle, get, curl_easy_cleanup, false});
 }

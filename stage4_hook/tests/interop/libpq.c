@@ -3,6 +3,7 @@
 
 #include <err.h>
 #include <libpq-fe.h>
+#include <stdlib.h>
 
 static const char *where;
 
@@ -14,14 +15,15 @@ static void *open_database(void)
     return database;
 }
 
-static bool query(void *database, int ms)
+static int query(void *database, int ms)
 {
     char text[64];
-    snprintf(text, sizeof text, "select pg_sleep(%d / 1000.0)", ms);
+    snprintf(text, sizeof text, "select %d from pg_sleep(%d / 1000.0)", ms, ms);
     PGresult *result = PQexec(database, text);
     bool ok = PQresultStatus(result) == PGRES_TUPLES_OK;
+    int answer = ok ? (int)strtol(PQgetvalue(result, 0, 0), NULL, 10) : FAILED;
     PQclear(result);
-    return ok;
+    return answer;
 }
 
 static void close_database(void *database)
@@ -34,5 +36,5 @@ int main(int argc, char **argv)
     if (argc != 2)
         errx(2, "usage: libpq CONNECTION-STRING");
     where = argv[1];
-    return drive(&(struct client){"libpq", 50, NULL, open_database, query, close_database});
+    return drive(&(struct client){"libpq", 50, NULL, open_database, query, close_database, false});
 }

@@ -27,9 +27,9 @@ static void close_tls(void *tls)
 static void serve(void *tls)
 {
     int ms;
-    if (SSL_accept(tls) == 1 && SSL_read(tls, &ms, sizeof ms) == sizeof ms &&
-        usleep(ms * 1000) == 0)
-        SSL_write(tls, padding, sizeof padding);
+    bool ok = SSL_accept(tls) == 1;
+    while (ok && SSL_read(tls, &ms, sizeof ms) == sizeof ms && usleep(ms * 1000) == 0)
+        ok = SSL_write(tls, padding, sizeof padding) > 0 && SSL_write(tls, &ms, sizeof ms) > 0;
     close_tls(tls);
 }
 
@@ -45,13 +45,13 @@ static void *open_tls(void)
     return tls;
 }
 
-static bool ask(void *tls, int ms)
+static int ask(void *tls, int ms)
 {
     char piece[4096];
     int got = SSL_write(tls, &ms, sizeof ms);
     for (size_t done = 0; got > 0 && done < sizeof padding; done += got)
         got = SSL_read(tls, piece, sizeof piece);
-    return got > 0;
+    return got > 0 && SSL_read(tls, &ms, sizeof ms) == sizeof ms ? ms : FAILED;
 }
 
 int main(int argc, char **argv)
@@ -65,5 +65,5 @@ int main(int argc, char **argv)
         !SSL_CTX_load_verify_locations(client_settings, argv[1], NULL))
         errx(1, "cannot use %s", argv[1]);
     SSL_CTX_set_verify(client_settings, SSL_VERIFY_PEER, NULL);
-    return drive(&(struct client){"OpenSSL", 200, NULL, open_tls, ask, close_tls});
+    return drive(&(struct client){"OpenSSL", 200, NULL, open_tls, ask, close_tls, false});
 }

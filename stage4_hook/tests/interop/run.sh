@@ -1,7 +1,7 @@
 #!/bin/sh
 # Usage: run.sh BUILD
-# Runs the system's hiredis, libcurl, libpq and OpenSSL on fibers, against servers that it starts on
-# loopback and stops again. It installs nothing.
+# Runs the system's libraries on fibers, against servers that it starts on loopback and stops again.
+# It installs nothing.
 set -u
 
 build=$(cd "${1:?usage: run.sh BUILD}" && pwd) || exit 2
@@ -10,12 +10,15 @@ here=$(dirname "$0")
 for folder in /usr/lib/postgresql/*/bin; do PATH=$PATH:$folder; done
 
 lacking=''
-for need in hiredis:libhiredis-dev libcurl:libcurl4-openssl-dev libpq:libpq-dev openssl:libssl-dev; do
+for need in hiredis:libhiredis-dev libcurl:libcurl4-openssl-dev libpq:libpq-dev openssl:libssl-dev \
+    sqlite3:libsqlite3-dev libmemcached:libmemcached-dev libzmq:libzmq3-dev; do
     pkg-config --exists "${need%:*}" || lacking="$lacking ${need#*:}"
 done
-for need in redis-server:redis-server initdb:postgresql openssl:openssl; do
+for need in redis-server:redis-server initdb:postgresql openssl:openssl g++:g++ clang++:clang; do
     command -v "${need%:*}" >/dev/null || lacking="$lacking ${need#*:}"
 done
+jemalloc=$(${CC:-cc} -print-file-name=libjemalloc.so.2)
+[ -f "$jemalloc" ] || lacking="$lacking libjemalloc2"
 if [ -n "$lacking" ]; then
     echo "$0: these Debian packages, or their like, are missing:$lacking" >&2
     exit 1
@@ -67,14 +70,32 @@ start_postgres() {
         -o "-h 127.0.0.1 -p $port -k '' -F" >"$work/log" 2>&1
 }
 
+# Builds $work/$1 with the compiler $2, from the other arguments.
+build() {
+    program=$work/$1 compiler=$2
+    shift 2
+    $compiler -O2 -D_GNU_SOURCE -I"$build/include" -o "$program" "$@" \
+        -L"$build/lib" -Wl,-rpath,"$build/lib" -lweft
+}
+
 # $1 names a program here and its library's pkg-config file. The rest are its arguments.
 run() {
-    name=$1
+    name=$1 more=''
     shift
+    [ "$name" != libmemcached ] || more=-lmemcachedutil
     # shellcheck disable=SC2046 # the flags are separate words
-    ${CC:-cc} -O2 -I"$build/include" -o "$work/$name" "$here/$name.c" "$here/driver.c" \
-        -L"$build/lib" -Wl,-rpath,"$build/lib" -lweft $(pkg-config --cflags --libs "$name") &&
-        timeout 60 "$work/$name" "$@"
+    build "$name" "${CC:-cc}" "$here/$name.c" "$here/driver.c" $more \
+        $(pkg-config --cflags --libs "$name") && timeout 60 "$work/$name" "$@"
+}
+
+check_jemalloc() {
+    build jemalloc "${CC:-cc}" "$here/jemalloc.c" &&
+        timeout 60 env LD_PRELOAD="$jemalloc" MALLOC_CONF=narenas:1 "$work/jemalloc"
+}
+
+check_cxx() {
+    build cxx "$1" -std=c++20 -O1 "$here/cxx.cpp" &&
+        timeout 60 "$work/cxx" "$1" 1 && timeout 60 "$work/cxx" "$1" 4
 }
 
 check_hiredis() {
@@ -104,4 +125,10 @@ check_hiredis || status=1
 run libcurl || status=1
 check_libpq || status=1
 check_openssl || status=1
+run libmemcached || status=1
+run libzmq || status=1
+run sqlite3 "$work/sqlite.db" || status=1
+check_jemalloc || status=1
+check_cxx g++ || status=1
+check_cxx clang++ || status=1
 [ $status = 0 ]
