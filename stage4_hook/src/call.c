@@ -26,6 +26,11 @@ bool weft_set_hooks(bool on)
     return before;
 }
 
+unsigned hook_interruptions(void)
+{
+    return hook_state(fiber_self("hook_interruptions"))->interruptions;
+}
+
 bool call_begin(struct call *call)
 {
     /* A fiber that is not RUNNING is in the middle of a wait or a switch already. */
@@ -47,6 +52,7 @@ long call_end(const struct call *call, long result)
 int call_check(struct call *call)
 {
     int reason = interruption(call->self);
+    hook_state(call->self)->interruptions += reason != 0;
     if (!call->self->marked) /* weft_library_timeout sets the mark */
         return reason;
     call->overdue = reason;

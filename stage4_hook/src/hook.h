@@ -14,6 +14,7 @@
 #include <weft/deadline.h>
 #include <weft/hooks.h>
 #include <weft/internal/fdwait.h>
+#include <weft/internal/hooks.h>
 #include <weft/internal/worker.h>
 
 /* Begins the definition of a function that takes the place of libc's. */
@@ -23,7 +24,7 @@
  * loads, because a signal handler must not call dlsym. If another library's constructor needs it
  * sooner, it is looked up then. */
 #define HOOK(type, name, ...)                                                                      \
-    __attribute__((unused)) static void *_Atomic real_##name;                                                              \
+    __attribute__((unused)) static void *_Atomic real_##name;                                      \
     AT_LOAD static void find_##name(void)                                                          \
     {                                                                                              \
         real_##name = next_definition(#name);                                                      \
@@ -38,9 +39,10 @@ void *find_real(void *_Atomic *known, const char *name);
 
 /* What the hooks keep for each fiber. */
 struct hook_state {
-    bool off;              /* set by weft_set_hooks */
-    unsigned char refills; /* see take_turn in retry.c */
-    weft_time reported;    /* see sleep_until in sleep.c */
+    bool off;               /* set by weft_set_hooks */
+    unsigned char refills;  /* see take_turn in retry.c */
+    unsigned interruptions; /* see hook_interruptions */
+    weft_time reported;     /* see sleep_until in sleep.c */
 };
 
 /* One hooked call on a fiber. */

@@ -6,6 +6,7 @@
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <weft/hooks.h>
+#include <weft/internal/hooks.h>
 
 static bool is_broken(int fd)
 {
@@ -40,12 +41,14 @@ FIBER_TEST(a_library_timeout_breaks_the_connection, 1)
     for (int way = 0; way < 5; way++) {
         int ends[2];
         narrow_pair(ends);
+        unsigned interruptions = hook_interruptions();
         weft_time began = weft_now();
         weft_scope scope = weft_library_timeout(2 * WEFT_MS);
         wait_in_one_way(way, ends[0]);
         weft_scope_end(scope);
         assert_took(began, 2);
         ck_assert(is_broken(ends[0]));
+        ck_assert_uint_ne(hook_interruptions(), interruptions);
     }
 }
 

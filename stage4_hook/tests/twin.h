@@ -48,7 +48,7 @@ void set_timeout(int fd, int option, int ms);
 bool has_nonblock(int fd);
 struct sockaddr_in address_of(int fd);
 struct timespec in_ms(clockid_t clock, int ms); /* the moment `ms` from now */
-int udp_socket(void); /* bound on loopback */
+int udp_socket(void);                           /* bound on loopback */
 
 /* Sends the process SIGUSR1 every PAUSE_MS, to a handler that counts it and then calls `also`. */
 void signal_often(int flags, void (*also)(void));

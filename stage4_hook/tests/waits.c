@@ -256,7 +256,7 @@ static struct shared {
     pthread_barrier_t barrier;
     sem_t semaphore;
     bool ready;
-} *shared;
+} * shared;
 
 static void make_shared(void)
 {

@@ -26,7 +26,8 @@ static int look_in(struct dl_phdr_info *object, size_t size, void *address)
     return 0;
 }
 
-/* A sanitizer has a malloc too, but that takes no lock of libc's, and it passes others' calls on. */
+/* A sanitizer has a malloc too, but that takes no lock of libc's, and it passes others' calls on.
+ */
 extern int __sanitizer_get_ownership(const volatile void *) __attribute__((weak));
 
 AT_LOAD static void find_allocator(void)

@@ -21,7 +21,8 @@ AT_LOAD static void learn_bits(void)
 static bool has_bits(const pthread_cond_t *cond, const pthread_cond_t *bits)
 {
     for (size_t i = 0; i < sizeof cond->__size; i++)
-        if (bits->__size[i] && __atomic_load_n(&cond->__size[i], __ATOMIC_RELAXED) & bits->__size[i])
+        if (bits->__size[i] &&
+            __atomic_load_n(&cond->__size[i], __ATOMIC_RELAXED) & bits->__size[i])
             return true;
     return false;
 }

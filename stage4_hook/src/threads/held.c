@@ -22,7 +22,7 @@ static struct entry {
     const void *_Atomic lock;  /* NULL while the entry is free */
     weft_fiber *_Atomic fiber; /* one of the holders, or NULL; a read lock may have several */
     int count;
-} *_Atomic table[1 << HASH_BITS];
+} * _Atomic table[1 << HASH_BITS];
 
 static struct entry *find(size_t chain, const void *lock)
 {

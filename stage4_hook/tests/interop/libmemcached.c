@@ -65,5 +65,6 @@ static void close_pool(void *unused)
 
 int main(void)
 {
-    return drive(&(struct client){"libmemcached", FIBERS, start, open_pool, get, close_pool, false});
+    return drive(
+        &(struct client){"libmemcached", FIBERS, start, open_pool, get, close_pool, false});
 }

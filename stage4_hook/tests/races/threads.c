@@ -1,7 +1,7 @@
 /* The hooked waits between threads. What they guard is plain data, so a second task that gets in is
  * also a data race. */
-#include <sched.h>
 #include <scenario.h>
+#include <sched.h>
 #include <semaphore.h>
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -14,7 +14,8 @@ static void *run_thread_task(void *unused)
     return unused;
 }
 
-/* Runs `task` four times: on two fibers of this worker, on another worker, and on a plain thread. */
+/* Runs `task` four times: on two fibers of this worker, on another worker, and on a plain thread.
+ */
 static void run_everywhere(void (*task)(void *))
 {
     thread_task = task;
