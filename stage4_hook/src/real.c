@@ -31,7 +31,8 @@ void *find_real(void *_Atomic *known, const char *name)
     void *function = next_definition(name) ?: in_libc(name);
     if (!function)
         panic("cannot find libc's %s; libc must be a shared library", name);
-    return *known = function;
+    *known = function;
+    return function;
 }
 
 /* It asks for a name that sanitizers leave alone, since they too come before libc. */

@@ -38,9 +38,12 @@ static void give_tickets(int count)
     pthread_mutex_unlock(&mutex);
 }
 
+static atomic_bool thread_has_ticket;
+
 static void *take_then_give(void *unused)
 {
     take_ticket(0);
+    thread_has_ticket = true;
     give_tickets(1);
     return unused;
 }
@@ -59,6 +62,8 @@ TWIN_TEST(a_condition_wakes_tasks_and_plain_threads)
     finish(takers[0]);
     finish(takers[1]);
     finish(giver);
+    while (!thread_has_ticket)
+        sched_yield();
     take_ticket(0);
     ck_assert_int_eq(pthread_join(thread, NULL), 0);
     ck_assert_int_eq(tickets, 0);
