@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 #include <weft/fiber.h>
+#include <weft/hooks.h>
 
 static _Thread_local int local;
 static atomic_bool hogging, finished;
@@ -29,6 +30,7 @@ static void hog(void *unused)
 {
     (void)unused;
     hogging = true;
+    weft_set_hooks(false); /* or sched_yield would let other fibers have the worker */
     while (!finished)
         sched_yield();
 }

@@ -1,11 +1,15 @@
 /* Condition variables. Fibers wait at the object's address, and threads in the object itself. */
 #include "threads.h"
 
+#include <dlfcn.h>
 #include <limits.h>
 
 /* No call tells which clock a condition variable has, or whether processes share it. So we make one
  * of each, and see which bits differ from those of a plain one, whatever glibc's layout is. */
 static pthread_cond_t monotonic_bits, shared_bits;
+
+/* ThreadSanitizer sends most of these calls straight to glibc, but not pthread_cond_clockwait. */
+static atomic_bool signals_are_hooked;
 
 AT_LOAD static void learn_bits(void)
 {
@@ -16,6 +20,9 @@ AT_LOAD static void learn_bits(void)
     pthread_condattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
     pthread_cond_init(&monotonic_bits, &monotonic); /* a plain one is all zeros */
     pthread_cond_init(&shared_bits, &shared);
+
+    int (*first_in_line)(pthread_cond_t *) = dlsym(RTLD_DEFAULT, "pthread_cond_signal");
+    first_in_line(&monotonic_bits);
 }
 
 static bool has_bits(const pthread_cond_t *cond, const pthread_cond_t *bits)
@@ -31,7 +38,8 @@ static int wait_for_signal(const struct call *call, pthread_cond_t *cond, pthrea
                            clockid_t clock, const struct timespec *until)
 {
     static const struct wait_kind kind = {.name = "pthread condition"};
-    struct thread_wait wait = {*call, &kind, cond, .wake_is_sure = !has_bits(cond, &shared_bits)};
+    struct thread_wait wait = {*call, &kind, .object = cond};
+    wait.wake_is_sure = signals_are_hooked && !has_bits(cond, &shared_bits);
     if (!set_until(&wait, clock, until))
         return EINVAL;
 
@@ -75,6 +83,8 @@ HOOK(int, pthread_cond_clockwait, pthread_cond_t *cond, pthread_mutex_t *mutex, 
 
 HOOK(int, pthread_cond_signal, pthread_cond_t *cond)
 {
+    if (cond == &monotonic_bits)
+        signals_are_hooked = true;
     return wake_fibers(cond, 1) > 0 ? 0 : REAL(pthread_cond_signal)(cond);
 }
 

@@ -62,9 +62,9 @@ int call_on_thread(int (*fn)(void *), void *arg)
     pthread_t thread;
     if (!call_begin(&call) || pthread_create(&thread, NULL, run_job, &job) != 0)
         return fn(arg);
+    pthread_detach(thread);
     while (!job.done)
         wait_while_equal(&job.done, 0);
-    pthread_join(thread, NULL);
     errno_set(job.error);
     return job.result;
 }
