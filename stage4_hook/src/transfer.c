@@ -50,13 +50,24 @@ bool connection_failed(const struct io *io)
     return unread == 0;
 }
 
-/* An offset of -1 is the file's own position. */
 static long move_bytes(struct io *io, int flags)
 {
     struct iovec spare;
     struct msghdr rest = rest_of(io, &spare);
-    return SYSCALL(io->events == POLLIN ? SYS_preadv2 : SYS_pwritev2, io->fd, rest.msg_iov,
-                   rest.msg_iovlen, -1L, -1L, flags);
+    const struct iovec *parts = rest.msg_iov;
+    bool reading = io->events == POLLIN;
+    if (flags) /* an offset of -1 is the file's own position */
+        return SYSCALL(reading ? SYS_preadv2 : SYS_pwritev2, io->fd, parts, rest.msg_iovlen, -1L,
+                       -1L, flags);
+    if (rest.msg_iovlen == 1)
+        return SYSCALL(reading ? SYS_read : SYS_write, io->fd, parts->iov_base, parts->iov_len);
+    return SYSCALL(reading ? SYS_readv : SYS_writev, io->fd, parts, rest.msg_iovlen);
+}
+
+/* Whether the file, or an older kernel, does not know RWF_NOWAIT. */
+static bool is_refusal(long result)
+{
+    return result == -EOPNOTSUPP || result == -EINVAL || result == -ENOSYS;
 }
 
 static long move_plainly(struct io *io)
@@ -86,7 +97,7 @@ static void set_guess(const struct io *io, enum way way)
  * is to a pipe what MSG_DONTWAIT is to a socket. It is EOPNOTSUPP if there has been none. */
 static long attempt_by_type(struct io *io, long result)
 {
-    bool refused = result == -EOPNOTSUPP || result == -EINVAL;
+    bool refused = is_refusal(result);
     size_t total = total_size(io->message);
     if (io->type == S_IFSOCK) {
         set_guess(io, AS_SOCKET);
@@ -118,7 +129,7 @@ static long attempt_any(struct io *io)
         return attempt_by_type(io, -EOPNOTSUPP);
 
     result = move_bytes(io, RWF_NOWAIT);
-    set_guess(io, result == -EOPNOTSUPP || result == -EINVAL ? ASK_FIRST : WITH_NOWAIT);
+    set_guess(io, is_refusal(result) ? ASK_FIRST : WITH_NOWAIT);
     if (result == (long)total_size(io->message)) /* all is done, whatever the type */
         return result;
     if (!io->type)
