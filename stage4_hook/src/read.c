@@ -75,7 +75,7 @@ HOOK(ssize_t, read, int fd, void *buffer, size_t size)
     /* A read of nothing returns at once, where a recv of nothing would wait. */
     if (size == 0 || size > SSIZE_MAX || !call_begin(&call))
         return REAL(read)(fd, buffer, size);
-    return transfer(&call, fd, POLLIN, &(struct iovec){buffer, size}, 1);
+    return read_or_write(&call, fd, POLLIN, &(struct iovec){buffer, size}, 1);
 }
 
 HOOK(ssize_t, readv, int fd, const struct iovec *parts, int count)
@@ -83,7 +83,7 @@ HOOK(ssize_t, readv, int fd, const struct iovec *parts, int count)
     struct call call;
     if (!call_begin(&call) || !has_bytes(parts, count))
         return REAL(readv)(fd, parts, count);
-    return transfer(&call, fd, POLLIN, parts, count);
+    return read_or_write(&call, fd, POLLIN, parts, count);
 }
 
 /* libc's own would read without passing our hook. */

@@ -58,7 +58,8 @@ struct msghdr rest_of(const struct io *io, struct iovec *spare);
 bool connection_failed(const struct io *io);
 
 /* read, readv, write or writev, on any kind of descriptor. */
-ssize_t transfer(struct call *call, int fd, short events, const struct iovec *parts, int count);
+ssize_t read_or_write(struct call *call, int fd, short events, const struct iovec *parts,
+                      int count);
 
 /* read.c and write.c: the attempts for a socket. */
 long attempt_receive(struct io *io);

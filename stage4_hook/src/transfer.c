@@ -137,7 +137,7 @@ static long attempt_any(struct io *io)
     return attempt_by_type(io, result);
 }
 
-ssize_t transfer(struct call *call, int fd, short events, const struct iovec *parts, int count)
+ssize_t read_or_write(struct call *call, int fd, short events, const struct iovec *parts, int count)
 {
     struct msghdr message = {.msg_iov = (struct iovec *)parts, .msg_iovlen = count};
     struct io io = {call, fd, events, attempt_any, .message = &message};

@@ -40,7 +40,7 @@ HOOK(ssize_t, write, int fd, const void *buffer, size_t size)
     struct call call;
     if (size > SSIZE_MAX || !call_begin(&call))
         return REAL(write)(fd, buffer, size);
-    return transfer(&call, fd, POLLOUT, &(struct iovec){(void *)buffer, size}, 1);
+    return read_or_write(&call, fd, POLLOUT, &(struct iovec){(void *)buffer, size}, 1);
 }
 
 HOOK(ssize_t, writev, int fd, const struct iovec *parts, int count)
@@ -48,7 +48,7 @@ HOOK(ssize_t, writev, int fd, const struct iovec *parts, int count)
     struct call call;
     if (!call_begin(&call) || !has_bytes(parts, count))
         return REAL(writev)(fd, parts, count);
-    return transfer(&call, fd, POLLOUT, parts, count);
+    return read_or_write(&call, fd, POLLOUT, parts, count);
 }
 
 /* libc's own would write without passing our hook. */

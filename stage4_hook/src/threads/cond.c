@@ -47,7 +47,7 @@ static int wait_for_signal(const struct call *call, pthread_cond_t *cond, pthrea
      * wait on a condition to end for no reason. Each call is a new one, so the nap starts long. */
     wait.call.nap = 10 * WEFT_MS;
     crowds[hash_of(cond)].count++;
-    int result = park_once(&wait, lock_object(cond), mutex);
+    int result = park_at_object(&wait, lock_object(cond), mutex);
     crowds[hash_of(cond)].count--;
     if (result != 0 && result != ETIMEDOUT) /* the mutex was not ours to unlock */
         return result;

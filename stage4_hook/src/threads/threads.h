@@ -27,7 +27,7 @@ int thread_wait(struct thread_wait *wait);
 
 /* One round of thread_wait. Call it with `lock` held; it returns without it. If `mutex` is
  * not NULL, it is unlocked once the fiber is in the queue. */
-int park_once(struct thread_wait *wait, struct wait_lock *lock, pthread_mutex_t *mutex);
+int park_at_object(struct thread_wait *wait, struct wait_lock *lock, pthread_mutex_t *mutex);
 
 /* Sets wait->until from a moment on `clock`, or NULL for never. False if either is invalid. */
 bool set_until(struct thread_wait *wait, clockid_t clock, const struct timespec *until);

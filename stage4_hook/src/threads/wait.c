@@ -27,7 +27,7 @@ static weft_time next_look(struct thread_wait *wait)
     return weft_after(nap < WEFT_SECOND ? nap : WEFT_SECOND);
 }
 
-int park_once(struct thread_wait *wait, struct wait_lock *lock, pthread_mutex_t *mutex)
+int park_at_object(struct thread_wait *wait, struct wait_lock *lock, pthread_mutex_t *mutex)
 {
     weft_fiber *self = wait->call.self;
     weft_scope scope = weft_shield();
@@ -61,7 +61,7 @@ int thread_wait(struct thread_wait *wait)
             result = signalled ? EINTR : ETIMEDOUT;
         if (result != EBUSY)
             wait_unlock(lock);
-        else if (park_once(wait, lock, NULL) == 0 && wait->ends_at_wake)
+        else if (park_at_object(wait, lock, NULL) == 0 && wait->ends_at_wake)
             result = 0;
         signals_leave_wait(&wait->call);
     } while (result == EBUSY);
