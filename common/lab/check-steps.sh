@@ -38,7 +38,7 @@ check_descriptions() {
     [ "$points" = 100 ] || die "stage $stage: the points add up to $points, not 100"
 
     for task in $tasks; do task_tests "$task"; done | cut -d'|' -f2 | sort -u >"$scratch/named"
-    find "$stage_dir/tests/steps" -name '*.c' -exec sed -En 's/^TEST[A-Z_]*\((\w+).*/\1/p' {} + |
+    find "$stage_dir/tests/steps" -name '*.c' -exec sed -En 's/^[A-Z_]*TEST[A-Z_]*\((\w+).*/\1/p' {} + |
         sort -u | diff - "$scratch/named" >"$report" ||
         complain "the tests (<) and those that the steps name (>) differ"
 
