@@ -2,6 +2,7 @@
 #include <fibers.h>
 #include <stdatomic.h>
 #include <weft/deadline.h>
+#include <weft/hooks.h>
 #include <weft/pool.h>
 
 struct resource {
@@ -152,6 +153,25 @@ FIBER_TEST(pool_discards_after_a_cancel_or_a_timeout, 1)
     } while (!resource);
     weft_pool_give(pool, resource);
     ck_assert_int_eq(closed, 3);
+    stop();
+}
+
+FIBER_TEST(pool_discards_after_a_library_timeout_that_has_ended, 1)
+{
+    start(1, 0);
+    int ends[2];
+    socket_pair(ends);
+    for (int answered = 1; answered >= 0; answered--) {
+        void *resource = weft_pool_take(pool);
+        ck_assert_int_eq(write(ends[1], "x", answered), answered);
+        weft_scope scope = weft_library_timeout(answered ? WEFT_FOREVER : WEFT_MS);
+        ck_assert_int_eq(read(ends[0], &(char){0}, 1) == 1, answered);
+        weft_scope_end(scope);
+        weft_pool_give(pool, resource);
+        ck_assert_int_eq(closed, !answered);
+    }
+    close(ends[0]);
+    close(ends[1]);
     stop();
 }
 

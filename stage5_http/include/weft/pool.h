@@ -10,8 +10,8 @@ WEFT_API_BEGIN
 
 typedef struct weft_pool weft_pool;
 
-/* The functions run on the fiber that calls the pool, and may wait. Zero is the default for every
- * field but the first two. */
+/* The functions run on the fiber that calls the pool, inside weft_library_timeout, and may wait.
+ * Zero is the default for every field but the first two. */
 struct weft_pool_options {
     void *(*open)(void *arg);                 /* returns a new resource, or NULL with errno */
     void (*close)(void *resource, void *arg); /* runs shielded, with a timeout of 1 s */
@@ -35,7 +35,8 @@ void *weft_pool_take(weft_pool *pool);
  *
  * A resource whose use was interrupted may still get the answer to its last question, and the next
  * user would take that for its own. So it is closed instead if the fiber is cancelled or past its
- * deadline, or if the deadline that was in force at the take has passed. */
+ * deadline, if the deadline that was in force at the take has passed, or if a deadline has ended
+ * one of its hooked calls since the take. */
 void weft_pool_give(weft_pool *pool, void *resource);
 
 /* The same, for a resource that the caller knows to be broken: it is always closed. */

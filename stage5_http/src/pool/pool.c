@@ -3,7 +3,9 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <weft/deadline.h>
+#include <weft/hooks.h>
 #include <weft/internal/errors.h>
+#include <weft/internal/hooks.h>
 #include <weft/internal/list.h>
 #include <weft/internal/sized.h>
 #include <weft/internal/spinlock.h>
@@ -16,7 +18,10 @@ enum { DEFAULT_LIMIT = 16 };
 struct entry {
     struct list link;
     void *resource;
-    weft_time deadline; /* the borrower's, at the take */
+    /* The borrower's id, deadline and count of interrupted calls, at the take. */
+    uint64_t fiber;
+    weft_time deadline;
+    unsigned interruptions;
 };
 
 struct weft_pool {
@@ -51,7 +56,7 @@ weft_pool *weft_pool_create_sized(const struct weft_pool_options *given, size_t 
 static void close_entry(weft_pool *pool, struct entry *entry)
 {
     weft_scope scope = weft_shield();
-    weft_timeout(CLOSE_TIMEOUT);
+    weft_library_timeout(CLOSE_TIMEOUT);
     pool->options.close(entry->resource, pool->options.arg);
     weft_scope_end(scope);
     free(entry);
@@ -106,12 +111,16 @@ void *weft_pool_take(weft_pool *pool)
     weft_scope_end(scope);
     if (result < 0)
         return NULL;
+    scope = weft_library_timeout(WEFT_FOREVER); /* `open` and `check` may call a library */
     struct entry *entry = find_or_open(pool);
+    weft_scope_end(scope);
     if (!entry) {
         weft_semaphore_post(pool->turns);
         return NULL;
     }
+    entry->fiber = weft_fiber_id(weft_self());
     entry->deadline = weft_current_deadline();
+    entry->interruptions = hook_interruptions();
     spin_lock(&pool->lock);
     list_append(&pool->lent, &entry->link);
     spin_unlock(&pool->lock);
@@ -134,7 +143,9 @@ static struct entry *remove_lent(weft_pool *pool, const void *resource)
 
 static bool was_interrupted(const struct entry *entry)
 {
-    return weft_check() < 0 || weft_now() >= entry->deadline;
+    return weft_check() < 0 || weft_now() >= entry->deadline ||
+           (entry->fiber == weft_fiber_id(weft_self()) &&
+            entry->interruptions != hook_interruptions());
 }
 
 static void take_back(weft_pool *pool, void *resource, bool broken)
