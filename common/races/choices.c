@@ -10,45 +10,38 @@ static bool planned[SITES];
 static uint32_t visits[THREADS_MAX][SITES];
 
 static uint64_t random_state;
-static unsigned odds[WAKE_EARLY + 1]; /* a departure has one chance in this many; 0 is never */
 
-/* If it is not 0, threads are preempted only at one site in this many, and `salt` says which. */
-static unsigned site_odds;
-static uint64_t salt;
+/* A departure has one chance in this many; 0 is never. */
+static unsigned odds[THREADS_MAX][WAKE_EARLY + 1];
 
-/* The mixing step of SplitMix64. Neighbouring numbers give unrelated results. */
-static uint64_t mix(uint64_t bits)
-{
-    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
-    return bits ^ (bits >> 31);
-}
-
+/* SplitMix64, which gives unrelated streams for neighbouring seeds. */
 static unsigned random_below(unsigned bound)
 {
-    return mix(random_state += 0x9e3779b97f4a7c15) % bound;
+    uint64_t bits = random_state += 0x9e3779b97f4a7c15;
+    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+    return (bits ^ (bits >> 31)) % bound;
 }
 
 #define ONE_OF(...)                                                                                \
     (unsigned[]){__VA_ARGS__}[random_below(sizeof(unsigned[]){__VA_ARGS__} / sizeof(unsigned))]
 
-/* Some races need many switches close together. Others need one thread to stand still at one
- * line while the rest run on. So each seed has odds of its own, and half of the seeds preempt
- * often at a few places and nowhere else. */
+/* Some races need many switches close together. Others need one thread to stand still while
+ * another runs on for long. So each seed gives each thread odds of its own. */
 void choose_from_seed(uint64_t seed)
 {
     random_state = seed;
-    odds[PREEMPT] = ONE_OF(2, 3, 5, 8, 12, 20, 40, 100);
-    odds[PREEMPT_LIKELY] = 3;
-    odds[PICK] = 2;
-    odds[DELAY_STORE] = ONE_OF(0, 1, 1, 2, 4);
-    odds[STALL] = ONE_OF(0, 4, 20, 100, 400);
-    odds[WAKE_EARLY] = ONE_OF(0, 0, 8);
-    site_odds = ONE_OF(0, 0, 0, 4, 8, 16);
-    salt = mix(random_state);
-    if (site_odds)
-        odds[PREEMPT] = odds[PREEMPT_LIKELY] = ONE_OF(1, 2, 2);
-    odds[PREEMPT_PLAIN] = ONE_OF(0, 0, 4 * odds[PREEMPT]);
+    unsigned plain_factor = ONE_OF(0, 0, 4), stall = ONE_OF(0, 4, 20, 100, 400);
+    for (int thread = 0; thread < THREADS_MAX; thread++) {
+        unsigned *its = odds[thread];
+        its[PREEMPT] = ONE_OF(2, 6, 12, 25, 60, 1000);
+        its[PREEMPT_PLAIN] = plain_factor * its[PREEMPT];
+        its[PREEMPT_LIKELY] = 3;
+        its[PICK] = 2;
+        its[DELAY_STORE] = ONE_OF(0, 1, 1, 4, 8);
+        its[STALL] = stall;
+        its[WAKE_EARLY] = ONE_OF(0, 0, 8);
+    }
 }
 
 void choose_from_plan(const struct plan *given)
@@ -81,9 +74,7 @@ unsigned choose(enum decision decision, unsigned options)
 
     if (plan)
         here.option = planned_option(here) % options;
-    else if (site_odds && decision <= PREEMPT_LIKELY && mix(salt + here.site) % site_odds)
-        here.option = 0;
-    else if (odds[decision] && random_below(odds[decision]) == 0)
+    else if (odds[self->id][decision] && random_below(odds[self->id][decision]) == 0)
         here.option = 1 + random_below(options - 1);
     if (here.option)
         run->made.choices[run->made.count++] = here;

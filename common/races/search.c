@@ -12,6 +12,7 @@
 /* Shrinking stops after this much work, which is counted and not timed so that it always stops at
  * the same point. The unit is one step. */
 enum { SHRINK_BUDGET = 30000000, RUN_COST = 30000, SWITCH_COST = 100 };
+enum { FEW_CHOICES = 3 }; /* short enough to read */
 
 struct run *run;
 static int output = -1; /* a file that takes the child's stdout and stderr */
@@ -111,35 +112,58 @@ enum verdict try_seed(const struct scenario *scenario, uint64_t seed)
     return try(scenario, seed, NULL, false);
 }
 
-/* Call it after a seed has failed. It leaves out choices for as long as the same kind of failure
- * remains: first all of them, then halves, quarters and so on down to single ones. It ends with a
- * traced run of the shortest plan. */
+static long budget;
+
+static bool fails_so(enum verdict verdict, const struct scenario *scenario, uint64_t seed,
+                     const struct plan *plan)
+{
+    bool same = try(scenario, seed, plan, false) == verdict;
+    budget -= run->stood_still ? SHRINK_BUDGET / 2 : RUN_COST; /* such a run takes seconds */
+    budget -= run->steps + SWITCH_COST * run->switches;
+    return same;
+}
+
+/* Leaves out choices for as long as the same kind of failure remains: first all of them, then
+ * halves, quarters and so on down to single ones. */
+static void shorten(struct plan *plan, enum verdict verdict, const struct scenario *scenario)
+{
+    static struct plan shorter;
+    for (int size = plan->count; size > 0;) {
+        int count_before = plan->count;
+        /* From the end, since what comes after the race is the easiest to do without. */
+        for (int end = plan->count; end > 0 && budget > 0; end -= size) {
+            end = end < plan->count ? end : plan->count;
+            shorter.count = 0;
+            for (int i = 0; i < plan->count; i++)
+                if (i < end - size || i >= end)
+                    shorter.choices[shorter.count++] = plan->choices[i];
+            if (fails_so(verdict, scenario, 0, &shorter))
+                *plan = run->made;
+        }
+        if (size > 1 || plan->count == count_before)
+            size /= 2;
+    }
+}
+
+/* Call it after a seed has failed. It ends with a traced run of the shortest plan that it finds. */
 void shrink(const struct scenario *scenario, uint64_t seed)
 {
-    static struct plan best, shorter;
+    static struct plan best, other;
     static char first_message[sizeof run->message];
     enum verdict verdict = run->verdict;
     memcpy(first_message, run->message, sizeof first_message);
+    budget = run->stood_still ? 0 : SHRINK_BUDGET;
     best = run->made;
-    long budget = run->stood_still ? 0 : SHRINK_BUDGET; /* each such run takes seconds */
+    shorten(&best, verdict, scenario);
 
-    for (int size = best.count; size > 0 && budget > 0;) {
-        int count_before = best.count;
-        /* From the end, since what comes after the race is the easiest to do without. */
-        for (int end = best.count; end > 0 && budget > 0; end -= size) {
-            end = end < best.count ? end : best.count;
-            int start = end > size ? end - size : 0;
-            shorter.count = 0;
-            for (int i = 0; i < best.count; i++)
-                if (i < start || i >= end)
-                    shorter.choices[shorter.count++] = best.choices[i];
-            if (try(scenario, seed, &shorter, false) == verdict)
-                best = run->made;
-            budget -= run->stood_still ? SHRINK_BUDGET / 2 : RUN_COST;
-            budget -= run->steps + SWITCH_COST * run->switches;
-        }
-        if (size > 1 || best.count == count_before)
-            size /= 2;
+    /* Choices can depend on each other so that none can go. Another seed may have better luck. */
+    while (best.count > FEW_CHOICES && budget > 0) {
+        if (!fails_so(verdict, scenario, ++seed, NULL))
+            continue;
+        other = run->made;
+        shorten(&other, verdict, scenario);
+        if (other.count < best.count)
+            best = other;
     }
 
     if (try(scenario, seed, &best, true) != verdict) {

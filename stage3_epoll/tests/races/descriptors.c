@@ -187,3 +187,28 @@ TEST(event_close_and_deadline_make_one_callback)
     run_on_fibers(2, end_a_callback_in_three_ways);
     ck_assert_int_eq(callbacks, 1);
 }
+
+static void expect_timeout(void *arg, int error)
+{
+    (void)arg;
+    ck_assert_msg(error == ETIMEDOUT, "a handle was reported ready for another handle's byte");
+    callbacks++;
+}
+
+static void watch_the_next_descriptor(void)
+{
+    connect_pair();
+    first_wait_on(1);
+    send_byte();
+    let_others_run();
+    ck_assert_int_eq(weft_close(io), 0);
+    connect_pair();
+    ck_assert_int_eq(weft_when_ready(io, POLLIN, weft_after(WEFT_SECOND), expect_timeout, NULL), 0);
+}
+
+/* Worker 1 may have taken the event from epoll just before the close. */
+TEST(event_of_a_closed_handle_does_not_reach_the_next_descriptor)
+{
+    run_on_fibers(2, watch_the_next_descriptor);
+    ck_assert_int_eq(callbacks, 1);
+}
