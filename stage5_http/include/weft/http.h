@@ -144,7 +144,7 @@ int weft_http_flush(weft_http_request *request);
 
 /* Begins a response of server-sent events. Such a response has no end of its own, so the handler's
  * fiber is cancelled when the client leaves or the server shuts down, and the response ends cleanly
- * whatever the handler returns. Errors: ENOMEM, and those of weft_http_begin. */
+ * whatever the handler returns. */
 int weft_http_begin_events(weft_http_request *request);
 
 /* A field that is NULL or 0 is left out, but an event with a type always has data, if only "". An

@@ -18,7 +18,7 @@ static int grow_to(weft_bytes *bytes, size_t capacity)
         budget_resize(bytes->budget, capacity, heap_size(bytes));
         return -1;
     }
-    if (bytes->borrowed)
+    if (bytes->borrowed && bytes->data)
         memcpy(data, bytes->data, bytes->end);
     bytes->data = data;
     bytes->capacity = capacity;

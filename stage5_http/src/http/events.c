@@ -19,8 +19,8 @@ int weft_http_begin_events(weft_http_request *request)
     request->endless = true;
     weft_http_on_shutdown(request, cancel_handler, weft_self());
     /* A duplex request may be in use on other workers. Its reader sees the client leave. */
-    if (!request->duplex && request_watch_client(request) < 0)
-        return -1;
+    if (!request->duplex)
+        request_watch_client(request);
     return weft_http_flush(request);
 }
 

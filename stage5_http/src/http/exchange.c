@@ -1,5 +1,4 @@
 /* One exchange: read a request, have it answered, and decide what becomes of the connection. */
-#include "../base/helper.h"
 #include "../net/stream.h"
 #include "request.h"
 
@@ -45,7 +44,7 @@ static bool run_handler(weft_http_request *request)
 {
     int result = weft_http_next(request), error = errno;
     weft_http_on_shutdown(request, NULL, NULL);
-    helper_stop(&request->watcher);
+    request_stop_watching(request);
     if (request->client_left)
         return false;
     if (result < 0 && error == ENOBUFS && !request->body_error)

@@ -5,14 +5,6 @@ static int lower(char c)
     return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
 }
 
-bool span_is(struct span span, const char *text)
-{
-    for (size_t i = 0; i < span.size; i++)
-        if (!text[i] || (span.data[i] != text[i] && lower(span.data[i]) != lower(text[i])))
-            return false;
-    return !text[span.size];
-}
-
 int span_compare(const void *left, const void *right)
 {
     const struct span *a = left, *b = right;
@@ -105,19 +97,10 @@ bool http_field_has(const struct weft_http_field *fields, size_t count, const ch
 
 bool http_is_hop_by_hop(struct span name)
 {
-    static const char *const names[] = {"Connection",
-                                        "Content-Length",
-                                        "Keep-Alive",
-                                        "Proxy-Authenticate",
-                                        "Proxy-Authorization",
-                                        "Proxy-Connection",
-                                        "TE",
-                                        "Transfer-Encoding",
-                                        "Upgrade"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        if (span_is(name, names[i]))
-            return true;
-    return false;
+    return span_is(name, "Connection") || span_is(name, "Content-Length") ||
+           span_is(name, "Keep-Alive") || span_is(name, "Proxy-Authenticate") ||
+           span_is(name, "Proxy-Authorization") || span_is(name, "Proxy-Connection") ||
+           span_is(name, "TE") || span_is(name, "Transfer-Encoding") || span_is(name, "Upgrade");
 }
 
 int http_hex_value(char digit)

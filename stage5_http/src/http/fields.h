@@ -19,9 +19,6 @@ static inline struct span span_of(const char *text)
     return (struct span){text, strlen(text)};
 }
 
-/* Compares in any letter case. Unlike strcasecmp it is the same in every locale. */
-bool span_is(struct span span, const char *text);
-
 /* Whether two methods are the same. Most differ in their first letter, which saves a call. */
 static inline bool http_method_is(const char *method, const char *other)
 {
@@ -30,6 +27,16 @@ static inline bool http_method_is(const char *method, const char *other)
 
 /* Orders spans in any letter case, for qsort and bsearch. */
 int span_compare(const void *left, const void *right);
+
+/* Compares in any letter case. Unlike strcasecmp it is the same in every locale. It is inline
+ * because for a literal text the usual cases, another length or the same bytes, then need no call.
+ */
+static inline bool span_is(struct span span, const char *text)
+{
+    struct span other = span_of(text);
+    return span.size == other.size &&
+           (span.size == 0 || !memcmp(span.data, text, other.size) || !span_compare(&span, &other));
+}
 
 /* The span without the spaces and tabs at its ends. */
 struct span span_trim(struct span span);

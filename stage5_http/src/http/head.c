@@ -146,28 +146,23 @@ static int note_codings(struct framing *framing, const char *list)
 static int note_field(struct http_head *head, struct framing *framing, struct span name,
                       const char *value)
 {
-    /* Most names are none of these, and their length alone shows it. The rest nearly always
-     * have the usual letter case, and a memcmp of a known size needs no call. */
-#define NAME_IS(text)                                                                              \
-    (name.size == sizeof(text) - 1 && (!memcmp(name.data, text, name.size) || span_is(name, text)))
-    if (NAME_IS("Host")) {
+    if (span_is(name, "Host")) {
         head->host = value;
         framing->hosts++;
-    } else if (NAME_IS("Content-Length")) {
+    } else if (span_is(name, "Content-Length")) {
         int64_t earlier = head->content_length;
         if (!http_parse_number(span_of(value), &head->content_length) ||
             (earlier >= 0 && earlier != head->content_length))
             return 400;
-    } else if (NAME_IS("Transfer-Encoding")) {
+    } else if (span_is(name, "Transfer-Encoding")) {
         return note_codings(framing, value);
-    } else if (NAME_IS("Connection")) {
+    } else if (span_is(name, "Connection")) {
         framing->close |= http_list_has(value, "close");
         framing->keep_alive |= http_list_has(value, "keep-alive");
-    } else if (NAME_IS("Expect") && head->version == 11 && *value) {
+    } else if (span_is(name, "Expect") && head->version == 11 && *value) {
         head->expects_continue = span_is(span_of(value), "100-continue");
         framing->odd_expectation |= !head->expects_continue;
     }
-#undef NAME_IS
     return 0;
 }
 

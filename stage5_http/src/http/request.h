@@ -5,8 +5,8 @@
 #include "url.h"
 #include "wire.h"
 
-#include <weft/fiber.h>
 #include <weft/http_server.h>
+#include <weft/internal/fiber.h>
 
 /* A response field, or a value that middleware hands on. */
 struct pair {
@@ -45,7 +45,8 @@ struct weft_http_request {
     struct pair *values;
     struct form query_form, body_form;
 
-    weft_fiber *watcher; /* see watch.c */
+    struct timer watch_timer; /* starts the watcher; see watch.c */
+    weft_fiber *watcher;
     bool client_left, status_line_begun;
 
     /* The response. */
@@ -77,8 +78,9 @@ int response_start(weft_http_request *request, int status, const char *type, int
 bool response_finish(weft_http_request *request);
 
 /* watch.c. From now until it returns, the handler is cancelled if the client leaves. Only fibers of
- * the handler's worker may then use the connection. Errors: ENOMEM. */
-int request_watch_client(weft_http_request *request);
+ * the handler's worker may then use the connection. */
+void request_watch_client(weft_http_request *request);
+void request_stop_watching(weft_http_request *request);
 
 /* exchange.c. Reads one request and answers it, with 503 if `shed` is set. Stores the response's
  * status, at most 599, or 0. */

@@ -74,7 +74,7 @@ static void install(weft_http_server *server, struct setup *setup)
     }
     spin_unlock(&server->update_lock);
     for (int i = 0; old && i < workers; i++)
-        release(old, i);
+        release(old, i); /* NOLINT(clang-analyzer-unix.Malloc): only the last can free it */
 }
 
 static void count(_Atomic uint64_t *counter)

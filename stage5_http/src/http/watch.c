@@ -10,8 +10,9 @@
 #include "request.h"
 
 #include <weft/deadline.h>
+#include <weft/internal/worker.h>
 
-#define FIRST_LOOK (50 * WEFT_MS) /* most requests end sooner, and save the system calls */
+#define FIRST_LOOK (50 * WEFT_MS) /* most requests end sooner, and never need the fiber */
 #define SILENCE (400 * WEFT_MS)
 
 /* Returns false if no byte can be sent now without changing the response. */
@@ -38,7 +39,7 @@ static int wait_until_gone(weft_http_request *request)
 {
     const weft_stream *stream = request->stream;
     int fd = weft_io_fd(stream->io);
-    if (weft_sleep(FIRST_LOOK) < 0 || weft_wait_fd(fd, POLLRDHUP) < 0)
+    if (weft_wait_fd(fd, POLLRDHUP) < 0)
         return -1;
     if (probe(request))
         return weft_wait_fd(fd, 0) < 0 ? -1 : 0;
@@ -60,9 +61,32 @@ static void watch(void *arg)
     }
 }
 
-int request_watch_client(weft_http_request *request)
+static void set_timer(struct timer *timer)
 {
+    timer->when = weft_after(FIRST_LOOK);
+    run_backend.add_timer(this_worker(), timer);
+}
+
+static void start_watcher(struct timer *timer)
+{
+    weft_http_request *request = container_of(timer, weft_http_request, watch_timer);
+    request->watcher = helper_start("client watch", watch, request);
     if (!request->watcher)
-        request->watcher = helper_start("client watch", watch, request);
-    return request->watcher ? 0 : -1;
+        set_timer(timer); /* there may be memory later */
+}
+
+void request_watch_client(weft_http_request *request)
+{
+    if (request->watch_timer.expire)
+        return;
+    request->watch_timer.expire = start_watcher;
+    set_timer(&request->watch_timer);
+}
+
+void request_stop_watching(weft_http_request *request)
+{
+    if (!request->watch_timer.expire)
+        return;
+    run_backend.remove_timer(this_worker(), &request->watch_timer);
+    helper_stop(&request->watcher);
 }

@@ -82,8 +82,9 @@ static weft_http_response *ask_upstreams(struct proxy *proxy, const char *host,
 static int relay(weft_http_request *request, struct proxy *proxy, weft_bytes *trailers)
 {
     struct outgoing outgoing;
-    if (forward_request(request, &outgoing, trailers) < 0 || request_watch_client(request) < 0)
+    if (forward_request(request, &outgoing, trailers) < 0)
         return -1;
+    request_watch_client(request);
     enum exchange_failure failure = FAILED_FOR_GOOD;
     weft_http_response *response =
         ask_upstreams(proxy, weft_http_host(request), &outgoing, &failure);
