@@ -3,7 +3,7 @@
  * plan, and writes them down. What it wrote is a plan that repeats the run. */
 #include "races.h"
 
-enum { SITES = 4096 };
+enum { SITES = 2048 };
 
 static const struct plan *plan;
 static bool planned[SITES];

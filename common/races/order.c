@@ -10,7 +10,7 @@
  * fiber that moves to another thread must pass through a lock or an atomic, like any other data. */
 #include "races.h"
 
-enum { BUCKETS = 8192 };
+enum { BUCKETS = 2048 };
 
 /* The latest access of one thread to some bytes of a word. */
 struct access {

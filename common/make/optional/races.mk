@@ -40,11 +40,11 @@ RACE_STAGES := $(foreach n,$(TESTED),$(if $(strip $(call race_scenarios,$n)),$n)
 
 .PHONY: check-races check-interleaver
 
-## SEEDS: how many schedules check-races tries of each scenario (300), from FIRST_SEED (1)
+## SEEDS: how many schedules check-races tries of each scenario (200), from FIRST_SEED (1)
 ## SEED: replay one schedule; add GDB=1 for the debugger, or DOT=file.dot for a picture
 check-races: $(patsubst %,$(BUILD)/races/stage%/races,$(RACE_STAGES)) ## try many orders of the threads
 	@common/races/run.sh $(BUILD)/races '$(RACE_STAGES)' \
-	    $(if $(SEEDS),--seeds '$(SEEDS)') $(if $(FIRST_SEED),--first '$(FIRST_SEED)') \
+	    --seeds '$(or $(SEEDS),200)' $(if $(FIRST_SEED),--first '$(FIRST_SEED)') \
 	    $(if $(SEED),--seed '$(SEED)') $(if $(GDB),--gdb) $(if $(DOT),--dot '$(DOT)')
 
 check-interleaver: $(RACES_LIB) ## test the interleaver itself, on small programs

@@ -67,7 +67,7 @@ static void meet(void *barrier)
     pthread_barrier_wait(barrier);
 }
 
-FIBER_TEST(two_new_fibers_wake_two_workers, 3)
+FIBER_TEST(three_fibers_meet_on_three_workers, 3)
 {
     static pthread_barrier_t barrier;
     pthread_barrier_init(&barrier, NULL, 3);

@@ -26,7 +26,7 @@ FIBER_TEST(thieves_and_their_victim_run_each_fiber_once, 3)
     spawn_and_count(NULL);
 }
 
-FIBER_TEST(two_workers_steal_from_each_other, 2)
+FIBER_TEST(each_worker_spawns_while_the_other_steals, 2)
 {
     weft_fiber *other = spawn_on(1, spawn_and_count, NULL);
     spawn_and_count(NULL);
