@@ -40,7 +40,7 @@ RACE_STAGES := $(foreach n,$(TESTED),$(if $(strip $(call race_scenarios,$n)),$n)
 
 .PHONY: check-races check-interleaver
 
-## SEEDS: how many schedules check-races tries of each scenario (200), from FIRST_SEED (1)
+## SEEDS: how many seeds check-races (200, from FIRST_SEED) or explore (1000) tries
 ## SEED: replay one schedule; add GDB=1 for the debugger, or DOT=file.dot for a picture
 check-races: $(patsubst %,$(BUILD)/races/stage%/races,$(RACE_STAGES)) ## try many orders of the threads
 	@common/races/run.sh $(BUILD)/races '$(RACE_STAGES)' \

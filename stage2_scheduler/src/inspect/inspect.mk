@@ -7,8 +7,6 @@ INSTALL_DATA += $(INSPECT_DIR)/weft-gdb.py
 $(BUILD)/obj/$(INSPECT_DIR)/%: FILE_CFLAGS += $(if $(filter asm,$(CONTEXT)),-DASM_SWITCH)
 
 ## EXAMPLE: the example to trace or explore, as NAME or stageN/NAME; ARGS are its arguments
-## SEEDS: how many seeds to explore (1000)
-SEEDS ?= 1000
 
 example_programs := $(foreach dir,$(STAGE_DIRS),$(patsubst $(dir)/examples/%.c, \
     stage$(call stage_number,$(dir))/%,$(wildcard $(dir)/examples/*.c)))
@@ -30,7 +28,7 @@ trace: $(example_program) ## run EXAMPLE, and draw what each worker did as an SV
 	@echo 'drew $<.svg; Perfetto opens $<.json'
 
 explore: $(example_program) ## run EXAMPLE with one seed after another, until it fails
-	@$(INSPECT_DIR)/explore.sh $(SEEDS) $< $(ARGS)
+	@$(INSPECT_DIR)/explore.sh $(or $(SEEDS),1000) $< $(ARGS)
 
 MYPY ?= mypy
 PYTHON_FILES = $(filter %.py,$(if $(filter file,$(origin FILES)),$(INSPECT_DIR)/weft-gdb.py,$(FILES)))
