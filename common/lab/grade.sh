@@ -104,6 +104,6 @@ done
 [ -n "$graded" ] || usage "no test matches${TEST:+ TEST=$TEST}"
 echo
 ! grep -qsx no "$scratch/asan" || echo "Note: ${CC:-cc} has no AddressSanitizer that works here, so memory errors were not looked for."
-[ -n "$partial" ] || echo "Score: $score/$total"
+[ -n "$partial" ] || [ "$total" = 0 ] || echo "Score: $score/$total"
 [ -z "$behind" ] || echo "Next: $behind. Until everything passes, make ends with an error line."
 [ -z "$behind" ]

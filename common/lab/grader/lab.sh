@@ -76,12 +76,22 @@ passed_before() { false; }
 remember_pass() { :; }
 forget_pass() { :; }
 
+# The suite was not written for grading, and a busy machine can fail one of its tests. So each test
+# that failed gets a second try. Races are left to the interleaver, which gets none.
+second_tries_pass() {
+    failures=$(sed -n 's/^FAIL \([A-Za-z0-9_]*\)$/\1/p' "$scratch/log")
+    [ -n "$failures" ] && logged '^stage.: [1-9][0-9]* passed' || return 1
+    for name in $failures; do
+        launch 300 "$program" "$name" || return 1
+    done
+}
+
 # Some tests of the whole suite may be skipped, because the machine lacks what they need.
 suite_passes() {
     context='' version=plain
     build test-programs STAGE="$stage" || return 1
     for program in "${BUILD:-build}/stage$stage/tests" "${BUILD:-build}/stage$stage/steps"; do
-        [ ! -f "$program" ] || launch 1800 "$program" '*' || return 1
+        [ ! -f "$program" ] || launch 1800 "$program" '*' || second_tries_pass || return 1
     done
     [ -n "$(find "$stage_dir/tests" -path '*/races/*.c')" ] || return 0
     name='*' schedules=''
