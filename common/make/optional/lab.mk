@@ -14,7 +14,7 @@ lab: ## write the handout of STAGE's library lab to DEST
 ## REPEAT: how many times `make check-steps` and `make check-labs` try each planted bug (1)
 check-steps: | $(AFTER_SETUP) ## prove the grader on the empty starter, the mini and its planted bugs
 	@printf '%s\n' $(or $(basename $(STEP)),$(TESTED)) | sort -r | \
-	    CC='$(CC)' xargs -n 1 -P 3 common/lab/check-steps.sh
+	    CC='$(CC)' xargs -n 1 -P 5 common/lab/check-steps.sh
 
 check-labs: | $(AFTER_SETUP) ## prove the grader on the labs' starters, solutions and planted bugs
 	@printf '%s\n' $(TESTED) | sort -r | \
