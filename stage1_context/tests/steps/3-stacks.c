@@ -1,7 +1,11 @@
 /* Step 1.3: guarded stacks. */
 #include <coroutines.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 
 static void fill_stack(void *size)
 {
@@ -118,6 +122,35 @@ TEST(later_stacks_are_guarded_too)
 {
     reuse = true;
     overflow_each_coroutine();
+}
+
+static void create_without_a_guard(void)
+{
+    expect_null(weft_coro_create(do_nothing, NULL, 0), ENOMEM);
+}
+
+/* The kernel refuses to make a guard, as it does when a process has too many mappings.
+ * Expected: weft_coro_create fails with ENOMEM and keeps nothing, or finds another way to a
+ * guard. */
+TEST(stack_is_never_left_without_a_guard)
+{
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mprotect, 1, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_madvise, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOMEM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    if (test_is_instrumented())
+        skip_test("sanitizers and Valgrind need mprotect themselves");
+    /* On a system without seccomp filters these two calls fail, and the guards are made as usual.
+     */
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT(rules), rules});
+    if (weft_coro_create(do_nothing, NULL, 0))
+        overflow_each_coroutine();
+    else
+        expect_no_leak("a weft_coro_create that gets no guard", create_without_a_guard, 200);
 }
 
 /* Coroutines ask for stack sizes that are tiny, or no multiple of a page.

@@ -225,6 +225,29 @@ FIBER_TEST(fibers_have_the_default_stack, 1)
     join(spawn(fill_stack, NULL));
 }
 
+static void use_a_coroutine(void *word)
+{
+    weft_fiber *self = weft_self();
+    weft_coro *coro = start_witness(0);
+    for (int i = 0; i < 2; i++) {
+        note(word);
+        weft_coro_resume(coro);
+        expect(weft_self() == self, "weft_self changed while the fiber resumed a coroutine");
+        weft_yield();
+    }
+    weft_coro_destroy(coro);
+}
+
+/* Two fibers each resume a coroutine of their own between their yields.
+ * Expected: The coroutine goes back to its fiber, and the fibers take turns as usual. */
+FIBER_TEST(fiber_can_resume_a_coroutine, 1)
+{
+    weft_fiber *other = spawn(use_a_coroutine, "B");
+    use_a_coroutine("A");
+    join(other);
+    expect_notes("A, B, A, B");
+}
+
 static int ended;
 
 static void end_in_turn(void *number)
@@ -233,12 +256,12 @@ static void end_in_turn(void *number)
     expect_equal("the number of the next fiber to end", AS_NUMBER(number), ended++);
 }
 
-/* 5,000 fibers are ready at once.
+/* 30,000 fibers are ready at once.
  * Expected: All run, in the order in which they were spawned. */
 FIBER_TEST(thousands_of_fibers_keep_their_order, 1)
 {
-    static weft_fiber *fibers[5000];
-    int count = scaled(COUNT(fibers));
+    static weft_fiber *fibers[30000 - 1]; /* this fiber is one too */
+    int count = test_is_instrumented() ? 500 : COUNT(fibers);
     for (int i = 0; i < count; i++)
         fibers[i] = spawn(end_in_turn, AS_ARG(i));
     join_all(fibers, count);

@@ -570,6 +570,24 @@ FIBER_TEST(poll_takes_unusual_entries, 1)
     expect_equal("revents of a descriptor that is not open", closed.revents, POLLNVAL);
 }
 
+/* A poll lists one socket twice: for data, and for room to write. Each of the two comes first once.
+ * Expected: poll returns, and reports only the entry that asked for it. */
+FIBER_TEST(poll_keeps_the_events_of_twin_entries, 1)
+{
+    for (int ready = 0; ready < 2; ready++) {
+        open_entries(2);
+        fill_socket(entries[0].fd);
+        entries[1] = (struct pollfd){entries[0].fd, POLLOUT, 0};
+        weft_fiber *fiber = begin_poll(-1);
+        if (ready == 0)
+            put_text(peers[0], "x");
+        else
+            drain_socket(peers[0]);
+        end_poll(fiber, 1);
+        expect_equal("revents", entries[ready].revents, entries[ready].events);
+    }
+}
+
 /* A poll waits for room to write, then for either direction, and then for no event at all while the
  * other end is closed.
  * Expected: It returns with POLLOUT, with POLLIN, and with POLLHUP. */

@@ -1,5 +1,6 @@
 /* Step 5.1: the TCP server, and streams. */
 #include <clients.h>
+#include <sys/resource.h>
 
 enum { LINE_SIZE = 8192, LARGE = 8 << 20 };
 
@@ -397,12 +398,18 @@ TEST(server_outlasts_a_lack_of_descriptors)
     until_others_sleep();
     limit_descriptors();
     int connected = connect(fd, (struct sockaddr *)&address, sizeof address);
-    double before = cpu_ms();
+    struct rusage before, after;
+    double start = cpu_ms();
+    getrusage(RUSAGE_SELF, &before);
     block_thread(150);
-    double used = cpu_ms() - before;
+    getrusage(RUSAGE_SELF, &after);
+    double used = cpu_ms() - start;
+    bool slept =
+        after.ru_nvcsw - before.ru_nvcsw > 2; /* on a busy machine, a spin gets little time */
     restore_descriptors();
     expect_equal("the result of the client's connect", connected, 0);
-    expect(used < 20, "without descriptors, the server used %.0f ms of CPU time in 150 ms", used);
+    expect(used < (slept ? 30 : 3),
+           "without descriptors, the server used %.0f ms of CPU time in 150 ms", used);
     expect_to_hear("when there are descriptors again", dial(port), "welcome\n");
     until_others_sleep();
 }

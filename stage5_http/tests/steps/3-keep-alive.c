@@ -339,22 +339,23 @@ static int send_large(weft_http_request *request, void *arg)
     return weft_http_respond(request, 200, NULL, large, sizeof large);
 }
 
-/* Reads until the stream ends, with a pause after each MiB. Returns whether all of `large` came. */
+/* Reads with a pause after each MiB, and returns whether as much as `large` came. */
 static bool takes_everything(int fd, double pause_ms)
 {
     static char piece[1 << 20];
-    size_t total = 0;
-    for (size_t got; (got = hear(fd, piece, sizeof piece)) > 0; total += got)
+    for (size_t total = 0; total < sizeof large; total += sizeof piece) {
+        if (hear(fd, piece, sizeof piece) < sizeof piece)
+            return false;
         block_thread(pause_ms);
-    close(fd);
-    return total > sizeof large;
+    }
+    return true;
 }
 
 static int ask_for_large(int port)
 {
     int fd = dial(port);
     setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &(int){128 << 10}, sizeof(int));
-    send_text(fd, GET "Connection: close\r\n\r\n");
+    send_text(fd, GET "\r\n");
     return fd;
 }
 
@@ -367,8 +368,11 @@ TEST(client_that_does_not_read_is_dropped)
         int fd = ask_for_large(port);
         has_input(fd, PATIENCE_MS);
         block_thread(pause);
-        if (!takes_everything(fd, 0))
+        if (!takes_everything(fd, 0)) {
+            expect(has_input(fd, 0),
+                   "the server gave up on the answer, but kept the connection open");
             return;
+        }
         expect(pause < 1000, "the client read nothing for %d ms, but then got everything", pause);
     }
 }
@@ -452,6 +456,23 @@ static bool wait_for_slow_handler(int timeout_ms)
 TEST_WITH_LIMIT(no_timeout_limits_a_handler, 20)
 {
     expect_to_succeed(wait_for_slow_handler, "the answer of a slow handler did not arrive");
+}
+
+static bool pause_in_a_head(int timeout_ms)
+{
+    int fd = dial(serve_http(describe_request,
+                             &(struct weft_http_options){.idle_timeout = timeout_ms * WEFT_MS}));
+    send_text(fd, GET);
+    block_thread(timeout_ms * 1.25);
+    send_text(fd, "\r\n");
+    return gets_200(fd);
+}
+
+/* A client pauses inside a head, for longer than the idle timeout.
+ * Expected: It is served, because the idle timeout ends with the first byte of a request. */
+TEST_WITH_LIMIT(idle_timeout_ends_with_the_first_byte, 20)
+{
+    expect_to_succeed(pause_in_a_head, "the idle timeout ended a request that had begun");
 }
 
 static bool keep_connection_busy(int timeout_ms)
