@@ -13,6 +13,7 @@ steps() {
 }
 
 in_turns steps
+"$BUILD/stage2/bench/cancel"
 "$BUILD/stage2/bench/contention"
 "$BUILD/stage2/bench/scaling"
 [ "$ROUND" != 1 ] || "$BUILD/stage2/bench/million" # it gives the same figure every time

@@ -22,8 +22,8 @@ static void yields(long count)
  * timed first, while the flag is still clear in the other. */
 static void divide_and_yield(void *count)
 {
-    volatile double one = 1, three = 3;
-    one /= three;
+    static volatile double quotient = 1;
+    quotient = quotient / 3;
     yield_often(count);
 }
 

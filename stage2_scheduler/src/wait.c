@@ -132,7 +132,7 @@ void fiber_ready(weft_fiber *fiber)
         end_wait(&fiber->wait.wake_up);
         return;
     }
-    if (here && here != fiber->worker)
+    if (here && here->running && here != fiber->worker && fiber->wait.kind) /* not for a spawn */
         here->expects_reply = true;
     fiber->wait.wake_up.run = end_wait;
     worker_post(fiber->worker, &fiber->wait.wake_up);

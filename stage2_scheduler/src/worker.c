@@ -18,6 +18,7 @@
 #include <weft/internal/clock.h>
 
 enum { STEAL_MAX = 32 }; /* fibers at a time, which bounds how long the victim's lock is held */
+enum { SPINS_SKIPPED = 64 };
 #define SPIN_TIME (50 * WEFT_US)
 
 static _Alignas(64) atomic_bool thief_available; /* some worker may be asleep */
@@ -144,16 +145,18 @@ static bool anything_to_steal(void)
 }
 
 /* To sleep and be woken takes tens of microseconds. A worker that has just woken another worker's
- * fiber often gets an answer sooner than that, so it first watches its mailbox for a moment. */
+ * fiber often gets an answer sooner than that, so it first watches its mailbox for a moment. If no
+ * answer comes, perhaps because both workers share a core, it does not try again for a while. */
 static bool spin_for_reply(struct worker *self)
 {
-    if (!self->expects_reply || clock_is_virtual())
-        return false;
+    bool expected = self->expects_reply && !clock_is_virtual();
     self->expects_reply = false;
-    for (weft_time limit = weft_after(SPIN_TIME); weft_now() < limit;)
-        if (self->mailbox)
-            return true;
-    return false;
+    if (!expected || self->spins_to_skip-- > 0)
+        return false;
+    for (weft_time limit = weft_after(SPIN_TIME); !self->mailbox && weft_now() < limit;)
+        continue;
+    self->spins_to_skip = self->mailbox ? 0 : SPINS_SKIPPED;
+    return self->spins_to_skip == 0;
 }
 
 static void poll_backend(struct worker *self, bool wait)

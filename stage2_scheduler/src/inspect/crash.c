@@ -28,7 +28,8 @@ static bool has_handler(const struct sigaction *action)
 
 static const weft_coro *find_overflow(const weft_fiber *fiber, uintptr_t address, uintptr_t sp)
 {
-    const weft_coro *inner = weft_coro_self();
+    /* `innermost` is set already if the fault is in the switch itself. */
+    const weft_coro *inner = fiber->coro.innermost ? fiber->coro.innermost : weft_coro_self();
     if ((uintptr_t)fiber->coro.stack.base - 1 - address < STACK_GUARD_SIZE)
         return &fiber->coro;
     if (!inner)

@@ -20,7 +20,7 @@ static struct spinlock table_lock;
 static weft_fiber *table[1 << TABLE_BITS];
 
 /* The pointer to `fiber` in the table, or the NULL at the end of the chain where it belongs. */
-static weft_fiber **place_of(const weft_fiber *fiber)
+static RACY weft_fiber **place_of(const weft_fiber *fiber)
 {
     weft_fiber **place = &table[(uintptr_t)fiber * 0x9e3779b97f4a7c15 >> (64 - TABLE_BITS)];
     while (*place && *place != fiber)
@@ -28,7 +28,7 @@ static weft_fiber **place_of(const weft_fiber *fiber)
     return place;
 }
 
-static bool closes_cycle(const weft_fiber *start)
+static RACY bool closes_cycle(const weft_fiber *start)
 {
     const weft_fiber *fiber = start;
     for (int length = 0; length < CYCLE_MAX; length++) {
@@ -82,6 +82,8 @@ RACY void draw_waits(const weft_fiber *cycle)
 static RACY void write_cycle(void *arg)
 {
     const weft_fiber *start = arg, *fiber = start;
+    if (!closes_cycle(start))
+        return; /* a cancellation broke it before the copy was made */
     say("weft: deadlock: these fibers wait for each other in a cycle\n");
     do {
         say("\n");
@@ -101,9 +103,9 @@ void cycle_block(weft_fiber *fiber)
     notes_of(fiber)->blocked = true;
     notes_of(fiber)->next_blocked = NULL;
     *place_of(fiber) = fiber;
-    pid_t reporter = closes_cycle(fiber) ? report_start(STDERR_FILENO, write_cycle, fiber) : 0;
+    bool found = closes_cycle(fiber);
     spin_unlock(&table_lock);
-    if (reporter && report_finish(reporter) != 0) {
+    if (found && report_finish(report_start(STDERR_FILENO, write_cycle, fiber)) != 0) {
         static const char line[] = "weft: deadlock: fibers wait for each other in a cycle\n";
         SYSCALL(SYS_write, STDERR_FILENO, line, sizeof line - 1);
     }

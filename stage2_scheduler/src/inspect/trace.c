@@ -133,10 +133,7 @@ static void save_at_exit(void)
 {
     if (runtime.worker_count == 0 || getpid() != owner)
         return;
-    spin_lock(&lock);
-    pid_t reporter = report_start(STDERR_FILENO, write_trace, NULL);
-    spin_unlock(&lock);
-    report_finish(reporter);
+    report_finish(report_start(STDERR_FILENO, write_trace, NULL));
 }
 
 /* The runs of one process share the ring and the time axis. */

@@ -59,7 +59,7 @@ struct weft_fiber {
 
     /* Only the fiber itself uses these. */
     void (*fn)(void *);
-    int locks_held; /* mutexes and write locks */
+    int locks_held; /* that another fiber could be waiting for */
     struct list cleanups;
     struct switch_hook *switch_hooks;
 

@@ -20,6 +20,7 @@ struct worker {
     int budget;                   /* what is left of CALL_BUDGET for the running fiber */
     int until_poll;               /* what is left of POLL_INTERVAL */
     bool expects_reply;           /* it has woken another worker's fiber since it was last idle */
+    int spins_to_skip;            /* see spin_for_reply */
     struct list local;            /* ready fibers that must run here */
     _Atomic uint64_t tickets;     /* how many have entered `local` */
     weft_coro *loop;              /* the thread's own stack, which runs worker_loop */
@@ -32,7 +33,9 @@ struct worker {
     struct spinlock lock;                         /* guards the two lists */
     struct list fibers;                           /* all of its fibers that have not ended */
     struct list shared;                           /* ready fibers that any worker may take */
-    atomic_int shared_count;                      /* may be read without the lock */
+
+    /* Every idle worker reads this, without the lock. So it has a line that is seldom written. */
+    _Alignas(64) atomic_int shared_count;
 };
 
 /* What a worker needs from outside the scheduler. */
