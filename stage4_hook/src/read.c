@@ -43,6 +43,15 @@ static size_t least_to_receive(const struct io *io, struct msghdr *piece, size_t
     return (size_t)least < size ? (size_t)least : size;
 }
 
+/* The kernel takes less time over a plain buffer than over a msghdr. */
+static long receive_once(const struct io *io, struct msghdr *rest, int flags)
+{
+    if (io->args || rest->msg_iovlen != 1 || io->flags & MSG_WAITALL || low_water_is_used)
+        return SYSCALL(SYS_recvmsg, io->fd, rest, flags);
+    const struct iovec *part = rest->msg_iov;
+    return SYSCALL(SYS_recvfrom, io->fd, part->iov_base, part->iov_len, flags, NULL, NULL);
+}
+
 /* io->args is NULL, or the caller's msghdr, which gets the results. */
 long attempt_receive(struct io *io)
 {
@@ -51,9 +60,9 @@ long attempt_receive(struct io *io)
         return 0;
     struct iovec spare;
     struct msghdr rest = rest_of(io, &spare), *results = io->args;
-    long got = SYSCALL(SYS_recvmsg, io->fd, &rest, io->flags | MSG_DONTWAIT);
+    long got = receive_once(io, &rest, io->flags | MSG_DONTWAIT);
     if (got == -EAGAIN && is_shut_down(io))
-        got = SYSCALL(SYS_recvmsg, io->fd, &rest, io->flags);
+        got = receive_once(io, &rest, io->flags);
 
     /* We may have shut it down ourselves, and half an answer must not pass for a whole one. */
     if (got == 0 && io->call->overdue && is_connection(io->fd))
@@ -112,10 +121,11 @@ static bool never_waits(int fd, int flags)
            (flags & MSG_OOB && socket_option(fd, SO_TYPE) == SOCK_STREAM);
 }
 
-static ssize_t receive(struct call *call, int fd, struct msghdr *message, int flags)
+static ssize_t receive(struct call *call, int fd, struct msghdr *message, int flags, bool results)
 {
     struct msghdr asked = *message; /* each attempt needs the sizes as the caller gave them */
-    struct io io = {call, fd, POLLIN, attempt_receive, &asked, flags, .args = message};
+    struct io io = {
+        call, fd, POLLIN, attempt_receive, &asked, flags, .args = results ? message : NULL};
     io.never_waits = never_waits(fd, flags);
     if (flags & MSG_PEEK && socket_option(fd, SO_PEEK_OFF) < 0) /* with it, peeks move on */
         io.attempt = attempt_peek;
@@ -127,7 +137,7 @@ HOOK(ssize_t, recvmsg, int fd, struct msghdr *message, int flags)
     struct call call;
     if (!message || !call_begin(&call))
         return REAL(recvmsg)(fd, message, flags);
-    return receive(&call, fd, message, flags);
+    return receive(&call, fd, message, flags, true);
 }
 
 HOOK(ssize_t, recvfrom, int fd, void *buffer, size_t size, int flags, struct sockaddr *from,
@@ -140,7 +150,7 @@ HOOK(ssize_t, recvfrom, int fd, void *buffer, size_t size, int flags, struct soc
         return call_end(&call, -EFAULT);
     struct iovec part = {buffer, size};
     struct msghdr message = {from, from ? *from_size : 0, &part, .msg_iovlen = 1};
-    ssize_t got = receive(&call, fd, &message, flags);
+    ssize_t got = receive(&call, fd, &message, flags, from != NULL);
     if (got >= 0 && from)
         *from_size = message.msg_namelen;
     return got;

@@ -20,7 +20,11 @@ long attempt_send(struct io *io)
         rest.msg_controllen = 0;
         flags = (flags | MSG_NOSIGNAL) & ~MSG_FASTOPEN;
     }
-    long sent = SYSCALL(SYS_sendmsg, io->fd, &rest, flags);
+    /* The kernel takes less time over a plain buffer than over a msghdr. */
+    const struct iovec *part = rest.msg_iov;
+    long sent = rest.msg_iovlen == 1 && part && !rest.msg_name && rest.msg_controllen == 0
+                    ? SYSCALL(SYS_sendto, io->fd, part->iov_base, part->iov_len, flags, NULL, 0L)
+                    : SYSCALL(SYS_sendmsg, io->fd, &rest, flags);
 
     if (sent == -EINPROGRESS && !io->never_waits && !is_nonblocking(io->fd)) {
         io->flags &= ~MSG_FASTOPEN; /* it has begun to connect, and sent nothing yet */

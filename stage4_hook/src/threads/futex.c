@@ -34,32 +34,41 @@ static long futex_wait(const struct call *call, int *word, int operation, int va
     return call_end(call, attempt_futex(&wait) == 0 ? -EAGAIN : -thread_wait(&wait));
 }
 
-/* A system call has at most six arguments. To read one that was not given does no harm. */
-__attribute__((no_sanitize("address"))) static void read_arguments(long arguments[6], va_list rest)
+static bool is_wait(const long *arguments)
 {
-    for (int i = 0; i < 6; i++)
-        arguments[i] = va_arg(rest, long);
+    int command = (int)arguments[1] & FUTEX_CMD_MASK;
+    return (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) && arguments[0] &&
+           is_valid_timeout((void *)arguments[3]);
 }
+
+static bool is_wake(const long *arguments)
+{
+    int command = (int)arguments[1] & FUTEX_CMD_MASK;
+    return command == FUTEX_WAKE || command == FUTEX_WAKE_BITSET;
+}
+
+/* A system call has at most six arguments. To read one that was not given does no harm. */
+EXPORT long syscall(long number, ...) __attribute__((no_sanitize("address")));
 
 HOOK(long, syscall, long number, ...)
 {
-    long a[6];
     va_list rest;
     va_start(rest, number);
-    read_arguments(a, rest);
+    long a[6];
+#pragma GCC unroll 6
+    for (int i = 0; i < 6; i++)
+        a[i] = va_arg(rest, long);
     va_end(rest);
 
-    if (number == SYS_clone || number == SYS_clone3 || number == FORK_NUMBER)
-        child_may_follow();
-    int operation = number == SYS_futex ? (int)a[1] & FUTEX_CMD_MASK : -1;
     struct call call;
-    if ((operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) && a[0] &&
-        is_valid_timeout((void *)a[3]) && caller_kind(CALLER) != CALLER_ALLOCATOR &&
+    if (number == SYS_futex && is_wait(a) && caller_kind(CALLER) != CALLER_ALLOCATOR &&
         call_begin(&call))
         return futex_wait(&call, (int *)a[0], (int)a[1], (int)a[2], (void *)a[3]);
+    if (number == SYS_clone || number == SYS_clone3 || number == FORK_NUMBER)
+        child_may_follow();
 
     long result = REAL(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
-    if ((operation == FUTEX_WAKE || operation == FUTEX_WAKE_BITSET) && result >= 0)
+    if (number == SYS_futex && is_wake(a) && result >= 0)
         result += wake_fibers((void *)a[0], (int)(a[2] - result));
     return result;
 }

@@ -18,10 +18,9 @@ struct lock_kind {
     int (*block)(void *lock, clockid_t clock, const struct timespec *until); /* NULL is never */
 };
 
-/* Takes the result of a call that locks, and passes it on. */
-static inline int note_locked(const void *lock, int result)
+/* Takes the result of a call that locks, and passes it on. `self` is NULL on a plain thread. */
+static inline int note_locked(weft_fiber *self, const void *lock, int result)
 {
-    weft_fiber *self = weft_self();
     if (self && (result == 0 || result == EOWNERDEAD)) {
         struct held *held = extension_state(&held_extension, self);
         if (held->count == held->capacity)
@@ -101,10 +100,13 @@ static int wait_for_lock(const struct lock_kind *kind, void *lock, clockid_t clo
 static inline int take(const struct lock_kind *kind, void *lock, clockid_t clock,
                        const struct timespec *until, const void *return_address)
 {
+    weft_fiber *self = weft_self();
+    if (!self)
+        return kind->block(lock, clock, until);
     int result = kind->try(lock);
     if (result == EBUSY)
         result = wait_for_lock(kind, lock, clock, until, return_address);
-    return note_locked(lock, result);
+    return note_locked(self, lock, result);
 }
 
 static inline int try_to_take(const struct lock_kind *kind, void *lock)
@@ -113,7 +115,7 @@ static inline int try_to_take(const struct lock_kind *kind, void *lock)
     int result = kind->try(lock);
     if (result == EBUSY && is_held_by_suspended(lock) && call_begin(&call))
         spend_budget(call.self); /* the caller may be spinning, and the holder needs a turn */
-    return note_locked(lock, result);
+    return note_locked(weft_self(), lock, result);
 }
 
 /* Defines the four hooks that take one kind of lock, and the kind's `block`. */
@@ -125,7 +127,7 @@ static inline int try_to_take(const struct lock_kind *kind, void *lock)
     }                                                                                              \
     HOOK(int, plain, type *lock)                                                                   \
     {                                                                                              \
-        return weft_self() ? take(&(kind), lock, 0, NULL, CALLER) : REAL(plain)(lock);             \
+        return take(&(kind), lock, 0, NULL, CALLER);                                               \
     }                                                                                              \
     HOOK(int, timed, type *lock, const struct timespec *until)                                     \
     {                                                                                              \
@@ -161,7 +163,7 @@ static inline bool seems_ours(const pthread_mutex_t *lock)
            is_held_by_suspended(lock);
 }
 
-static inline int try_mutex(void *lock)
+__attribute__((always_inline)) static inline int try_mutex(void *lock)
 {
     return seems_ours(lock) ? EBUSY : REAL(pthread_mutex_trylock)(lock);
 }
