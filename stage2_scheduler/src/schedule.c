@@ -12,7 +12,7 @@
  * If no fiber is ready, or there is other work, the switch goes to the loop in worker.c instead. */
 #include "scheduler.h"
 
-static _Thread_local struct worker *bound_worker;
+_Thread_local struct worker *bound_worker;
 
 void worker_bind(struct worker *worker)
 {

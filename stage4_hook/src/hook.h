@@ -35,7 +35,7 @@
 
 /* real.c */
 void *next_definition(const char *name);
-void *find_real(void *_Atomic *known, const char *name);
+void *find_real(void *_Atomic *known, const char *name) __attribute__((cold));
 
 /* What the hooks keep for each fiber. */
 struct hook_state {

@@ -2,7 +2,7 @@
  *
  * A fiber lists the locks that it holds, which is cheap because nobody else reads the list. Only
  * when it switches out with some does it publish them, in a table that any thread can search. */
-#include "threads.h"
+#include "locks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -91,7 +91,7 @@ static void unmap_list(struct cleanup *cleanup)
 }
 
 /* It must not call malloc, which may be the very code that is taking the lock. */
-void held_make_room(weft_fiber *self, struct held *held)
+static void make_room(weft_fiber *self, struct held *held)
 {
     if (!held->locks) {
         held->locks = held->few;
@@ -113,4 +113,37 @@ void held_make_room(weft_fiber *self, struct held *held)
     }
     held->locks = list;
     held->capacity *= 128;
+}
+
+int note_locked(const void *lock, int result)
+{
+    struct held *held = running_held();
+    if (held && (result == 0 || result == EOWNERDEAD)) {
+        if (held->count == held->capacity)
+            make_room(weft_self(), held);
+        held->locks[held->count++] = lock;
+    }
+    return result;
+}
+
+static const void **place_of(const struct held *held, const void *lock)
+{
+    for (int i = held ? held->count - 1 : -1; i >= 0; i--)
+        if (held->locks[i] == lock)
+            return &held->locks[i];
+    return NULL;
+}
+
+bool holds(const void *lock)
+{
+    return place_of(running_held(), lock);
+}
+
+bool note_unlocked(const void *lock)
+{
+    struct held *held = running_held();
+    const void **place = place_of(held, lock);
+    if (place)
+        *place = held->locks[--held->count];
+    return place;
 }

@@ -52,22 +52,6 @@ static inline int wake_fibers(const void *object, int count)
     return crowds[hash_of(object)].count > 0 ? wake_crowd(object, count) : 0;
 }
 
-/* held.c */
-struct held {
-    int count, capacity;
-    const void **locks; /* the locks that a fiber holds; `few` until that is full */
-    const void *few[4];
-    bool migratable;
-    struct switch_hook hook;
-    struct cleanup cleanup;
-};
-extern __attribute__((visibility("hidden"))) struct extension held_extension;
-void held_make_room(weft_fiber *self, struct held *held);
-
-/* Whether a fiber that is not running holds the lock, and one such fiber, or NULL. */
-bool is_held_by_suspended(const void *lock);
-weft_fiber *suspended_holder(const void *lock);
-
 /* allocator.c. Who has made a hooked call, judged by its return address. */
 enum caller { CALLER_OTHER, CALLER_MAYBE_ALLOCATOR, CALLER_ALLOCATOR };
 enum caller caller_kind(const void *return_address);

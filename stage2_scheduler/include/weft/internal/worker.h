@@ -70,6 +70,9 @@ extern struct runtime {
 /* The calling thread's worker, or NULL. */
 struct worker *this_worker(void);
 
+/* What it returns. Read this directly only in a function that cannot switch before it reads. */
+extern _Thread_local struct worker *bound_worker;
+
 /* Has the worker call message->run(message) on its own stack, between two fibers. That function
  * may spawn and wake, but must not wait. Do not post a message again until it has begun to run.
  * Any thread or signal handler may call this while the run is held. */

@@ -1,0 +1,41 @@
+/* What mutexes, read-write locks and spin locks share. */
+#pragma once
+
+#include "threads.h"
+
+/* held.c. The locks that one fiber holds. A lock that it has taken twice is there twice. */
+struct held {
+    int count, capacity;
+    const void **locks; /* `few`, until that is full */
+    const void *few[4];
+    bool migratable; /* the fiber's own setting, while it is switched out */
+    struct switch_hook hook;
+    struct cleanup cleanup;
+};
+extern __attribute__((visibility("hidden"))) struct extension held_extension;
+
+/* The calling fiber's list, or NULL on a plain thread. */
+static inline struct held *running_held(void)
+{
+    weft_fiber *self = bound_worker ? bound_worker->running : NULL;
+    return self ? extension_state(&held_extension, self) : NULL;
+}
+
+int note_locked(const void *lock, int result); /* takes a lock call's result, and passes it on */
+bool note_unlocked(const void *lock);          /* false if the calling fiber did not hold it */
+bool holds(const void *lock);
+
+/* Whether a fiber that is not running holds the lock; and one such fiber, or NULL. */
+bool is_held_by_suspended(const void *lock);
+weft_fiber *suspended_holder(const void *lock);
+
+struct lock_kind {
+    struct wait_kind wait; /* first, so that a thread_wait's `kind` leads back here */
+    int (*try)(void *lock);
+    int (*block)(void *lock, clockid_t clock, const struct timespec *until); /* NULL is never */
+};
+
+/* take.c. They give what pthread's calls give. */
+int lock_try(const struct lock_kind *kind, void *lock);
+int lock_take(const struct lock_kind *kind, void *lock, clockid_t clock,
+              const struct timespec *until, const void *return_address);
