@@ -126,6 +126,14 @@ static long memory_of(pid_t pid)
     return total;
 }
 
+static void say_why_it_stopped(int count, double end)
+{
+    if (seconds_on(CLOCK_MONOTONIC) >= end)
+        warnx("stopped after %d connections, which took %d s", count, HOLD_SECONDS_MAX);
+    else
+        warnx("connection %d was not served", count + 1);
+}
+
 /* A connection counts as held if it is served once before the pause and once after it. */
 static void measure_memory(pid_t pid, int wanted)
 {
@@ -136,12 +144,16 @@ static void measure_memory(pid_t pid, int wanted)
     while (opened < wanted && seconds_on(CLOCK_MONOTONIC) < end &&
            (fds[opened] = open_connection()) >= 0 && ask(fds[opened]) && answered(fds[opened]))
         opened++;
+    if (opened < wanted)
+        say_why_it_stopped(opened, end);
     sleep(2);
     long growth = memory_of(pid) - before;
     end = seconds_on(CLOCK_MONOTONIC) + HOLD_SECONDS_MAX;
     while (held < opened && seconds_on(CLOCK_MONOTONIC) < end && ask(fds[held]) &&
            answered(fds[held]))
         held++;
+    if (held < opened)
+        say_why_it_stopped(held, end);
     if (held == 0)
         errx(1, "no connection got \"Hello, World!\" twice");
     printf("%d %.3f\n", held, growth > 0 ? (double)growth / opened : 0);
