@@ -2,6 +2,7 @@
 #include "twin.h"
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <threads.h>
 #include <weft/hooks.h>
 
@@ -180,6 +181,40 @@ FIBER_TEST(a_lock_wait_ignores_deadlines_and_cancellation, 1)
     sleep_alone();
     pthread_mutex_unlock(&mutex);
     join(waiter);
+}
+
+static sem_t semaphore;
+static bool other_got_it;
+
+static void take_and_sleep(int way)
+{
+    if (way < WAYS) {
+        hold_and_sleep(way);
+    } else {
+        sem_wait(&semaphore);
+        sleep_alone();
+        sem_post(&semaphore);
+    }
+}
+
+static void take_once(int way)
+{
+    take_and_sleep(way);
+    other_got_it = true;
+}
+
+FIBER_TEST(a_fiber_that_takes_a_lock_again_and_again_starves_no_other, 1)
+{
+    sem_init(&semaphore, 0, 1);
+    int ways[] = {PLAIN, WRITER, WAYS};
+    for (int i = 0; i < COUNT(ways); i++) {
+        struct task *other = later(take_once, ways[i]);
+        other_got_it = false;
+        for (int round = 0; round < 3; round++)
+            take_and_sleep(ways[i]);
+        ck_assert(other_got_it);
+        finish(other);
+    }
 }
 
 static long total;

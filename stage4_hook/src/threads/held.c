@@ -73,6 +73,7 @@ static void publish(const void *lock, weft_fiber *self, bool leaving)
 static void on_switch(struct switch_hook *hook, weft_fiber *self, bool leaving)
 {
     struct held *held = container_of(hook, struct held, hook);
+    held->handed_on = NULL;
     for (int i = 0; i < held->count; i++)
         publish(held->locks[i], self, leaving);
     /* glibc lets only the thread that took a lock release it, so a holder must not migrate. */

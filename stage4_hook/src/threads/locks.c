@@ -4,6 +4,8 @@
 #include <limits.h>
 #include <sys/single_threaded.h>
 
+enum { WRITERS = 1 }; /* the offset of their queue */
+
 static const struct lock_kind mutex, reader, writer, spinner;
 
 /* Defines the two timed hooks of a kind of lock, and the kind's `block`. */
@@ -73,7 +75,8 @@ HOOK(int, pthread_mutex_lock, pthread_mutex_t *lock)
     struct held *held = running_held();
     if (!held)
         return REAL(pthread_mutex_lock)(lock);
-    if (held->count < held->capacity && type_of_mutex(lock) == PTHREAD_MUTEX_NORMAL) {
+    if (held->count < held->capacity && held->handed_on != lock &&
+        type_of_mutex(lock) == PTHREAD_MUTEX_NORMAL) {
         held->locks[held->count++] = lock;
         if (__libc_single_threaded && lock->__data.__lock == 0)
             return REAL(pthread_mutex_lock)(lock);
@@ -118,7 +121,9 @@ HOOK(int, pthread_rwlock_unlock, pthread_rwlock_t *lock)
 {
     note_unlocked(lock);
     int result = REAL(pthread_rwlock_unlock)(lock);
+    /* Writers wait in a queue of their own, so that only one of them need wake. */
     wake_fibers(lock, INT_MAX);
+    wake_fibers((char *)lock + WRITERS, 1);
     return result;
 }
 
@@ -143,11 +148,16 @@ HOOK(int, pthread_spin_unlock, pthread_spinlock_t *lock)
     return result;
 }
 
+static weft_fiber *holder_for_writer(const void *queue)
+{
+    return suspended_holder((const char *)queue - WRITERS);
+}
+
 static const struct lock_kind mutex = {
-    {"pthread mutex", .owner = suspended_holder}, try_mutex, block_or_refuse};
+    {"pthread mutex", .owner = suspended_holder}, try_mutex, block_or_refuse, 0};
 static const struct lock_kind reader = {
-    {"pthread read lock", .owner = suspended_holder}, try_reader, block_reader};
+    {"pthread read lock", .owner = suspended_holder}, try_reader, block_reader, 0};
 static const struct lock_kind writer = {
-    {"pthread write lock", .owner = suspended_holder}, try_writer, block_writer};
+    {"pthread write lock", .owner = holder_for_writer}, try_writer, block_writer, WRITERS};
 static const struct lock_kind spinner = {
-    {"pthread spin lock", .owner = suspended_holder}, try_spinner, block_spinner};
+    {"pthread spin lock", .owner = suspended_holder}, try_spinner, block_spinner, 0};

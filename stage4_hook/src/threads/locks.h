@@ -8,7 +8,8 @@ struct held {
     int count, capacity;
     const void **locks; /* `few`, until that is full */
     const void *few[4];
-    bool migratable; /* the fiber's own setting, while it is switched out */
+    const void *handed_on; /* see let_woken_go_first */
+    bool migratable;       /* the fiber's own setting, while it is switched out */
     struct switch_hook hook;
     struct cleanup cleanup;
 };
@@ -33,6 +34,7 @@ struct lock_kind {
     struct wait_kind wait; /* first, so that a thread_wait's `kind` leads back here */
     int (*try)(void *lock);
     int (*block)(void *lock, clockid_t clock, const struct timespec *until); /* NULL is never */
+    int offset; /* its waiters park this many bytes past the lock's address */
 };
 
 /* take.c. They give what pthread's calls give. */

@@ -26,6 +26,7 @@ static int take(const struct call *call, sem_t *semaphore, clockid_t clock,
     wait.call.restarts = !until;
     if (!set_until(&wait, clock, until))
         return call_end(call, -EINVAL);
+    let_woken_go_first(semaphore);
     return call_end(call, attempt_take(&wait) == 0 ? 0 : -thread_wait(&wait));
 }
 

@@ -14,23 +14,25 @@ static const long patience[] = {
 
 static int attempt_lock(struct thread_wait *wait)
 {
+    const struct lock_kind *kind = (const struct lock_kind *)wait->kind;
+    void *lock = (char *)wait->object - kind->offset;
     /* A suspended fiber will unlock through a hook, and after it has seen that we wait. */
-    wait->wake_is_sure = is_held_by_suspended(wait->object) || holds(wait->object);
-    return ((const struct lock_kind *)wait->kind)->try(wait->object);
+    wait->wake_is_sure = is_held_by_suspended(lock) || holds(lock);
+    return kind->try(lock);
 }
 
 /* If others have parked for this lock already, its holder is known to be slow. */
-static bool should_park(const void *lock, enum caller caller)
+static bool is_known_slow(const void *queue)
 {
-    const struct crowd *crowd = &crowds[hash_of(lock)];
-    return is_held_by_suspended(lock) ||
-           (caller == CALLER_OTHER && crowd->count > 0 && crowd->newest == lock);
+    const struct crowd *crowd = &crowds[hash_of(queue)];
+    return crowd->count > 0 && crowd->newest == queue;
 }
 
 static int wait_for_lock(const struct lock_kind *kind, void *lock, clockid_t clock,
                          const struct timespec *until, const void *return_address)
 {
-    struct thread_wait wait = {.kind = &kind->wait, .object = lock, .attempt = attempt_lock};
+    void *queue = (char *)lock + kind->offset;
+    struct thread_wait wait = {.kind = &kind->wait, .object = queue, .attempt = attempt_lock};
     if (!call_begin(&wait.call))
         return kind->block(lock, clock, until);
     if (!set_until(&wait, clock, until))
@@ -39,7 +41,8 @@ static int wait_for_lock(const struct lock_kind *kind, void *lock, clockid_t clo
     /* If the fiber itself is the holder, glibc's blocking call says whether that is an error. */
     enum caller caller = caller_kind(return_address);
     for (long tries = patience[caller]; tries > 0; tries--) {
-        if (!holds(lock) && should_park(lock, caller))
+        bool slow = is_held_by_suspended(lock) || (caller == CALLER_OTHER && is_known_slow(queue));
+        if (slow && !holds(lock))
             break;
         weft_time left = time_left(wait.until);
         struct timespec soon =
@@ -50,7 +53,7 @@ static int wait_for_lock(const struct lock_kind *kind, void *lock, clockid_t clo
     }
     int result = thread_wait(&wait);
     if (result == ETIMEDOUT) /* the last wake may have come to us, and the others count on it */
-        wake_fibers(lock, 1);
+        wake_fibers(queue, 1);
     return result;
 }
 
@@ -59,6 +62,7 @@ int lock_take(const struct lock_kind *kind, void *lock, clockid_t clock,
 {
     if (!weft_self())
         return kind->block(lock, clock, until);
+    let_woken_go_first(lock);
     int result = kind->try(lock);
     if (result == EBUSY)
         result = wait_for_lock(kind, lock, clock, until, return_address);

@@ -32,6 +32,10 @@ int park_at_object(struct thread_wait *wait, struct wait_lock *lock, pthread_mut
 /* Sets wait->until from a moment on `clock`, or NULL for never. False if either is invalid. */
 bool set_until(struct thread_wait *wait, clockid_t clock, const struct timespec *until);
 
+/* Call it before taking an object. A fiber that gives one up, wakes a waiter and takes it again
+ * with no switch in between would keep the waiter out for ever. So such a fiber yields first. */
+void let_woken_go_first(const void *object);
+
 /* How many fibers wait, for each hash of an address. It lets an unlock skip the wait lock. */
 enum { HASH_BITS = 10 };
 extern __attribute__((visibility("hidden"))) struct crowd {

@@ -3,7 +3,7 @@
  * Some events pass no hook: another process posts a semaphore, or glibc unlocks a mutex inside a
  * plain thread's pthread_cond_wait. A signal handler passes one, but may not wake. So unless a wake
  * is sure to come, a waiter also wakes by itself after a nap, and looks. */
-#include "threads.h"
+#include "locks.h"
 
 struct crowd crowds[1 << HASH_BITS];
 
@@ -78,5 +78,18 @@ int wake_crowd(const void *object, int count)
     int woken = wake_address(object, count);
     wait_unlock(lock);
     errno_set(saved);
+    struct held *held = running_held();
+    if (held && woken > 0)
+        held->handed_on = (void *)((uintptr_t)object & ~(uintptr_t)1); /* not a lock's offset */
     return woken;
+}
+
+void let_woken_go_first(const void *object)
+{
+    struct call call;
+    struct held *held = running_held();
+    if (held->handed_on == object && call_begin(&call)) {
+        held->handed_on = NULL;
+        weft_yield();
+    }
 }
