@@ -119,35 +119,25 @@ HOOK(int, ioctl, int fd, unsigned long request, ...)
 
 /* A thread that waits holds on to the file. A fiber has only the number, and would try again on
  * whatever gets that number next. So a close, by any thread, ends the waits with EBADF. */
-static bool begin_closing(int fd)
-{
-    if (!runtime_is_usable())
-        return false;
-    fd_close_begin(fd);
-    return true;
-}
-
-static int end_closing(int fd, bool began, int result)
-{
-    int error = errno;
-    if (began)
-        fd_close_end(fd);
-    errno = error;
-    return result;
-}
-
 HOOK(int, close, int fd)
 {
-    bool began = begin_closing(fd);
-    return end_closing(fd, began, REAL(close)(fd));
+    if (!runtime_is_usable())
+        return REAL(close)(fd);
+    fd_close_begin(fd);
+    int result = REAL(close)(fd);
+    fd_close_end(fd);
+    return result;
 }
 
 /* dup2 and dup3 close `to`, unless they fail or have nothing to do. */
 HOOK(int, dup3, int from, int to, int flags)
 {
-    bool began = from != to && !(flags & ~O_CLOEXEC) && SYSCALL(SYS_fcntl, from, F_GETFD) >= 0 &&
-                 begin_closing(to);
-    return end_closing(to, began, REAL(dup3)(from, to, flags));
+    if (from == to || flags & ~O_CLOEXEC || !runtime_is_usable() || fcntl(from, F_GETFD) < 0)
+        return REAL(dup3)(from, to, flags);
+    fd_close_begin(to);
+    int result = REAL(dup3)(from, to, flags);
+    fd_close_end(to);
+    return result;
 }
 
 HOOK(int, dup2, int from, int to)

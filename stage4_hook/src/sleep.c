@@ -59,18 +59,6 @@ HOOK(int, pause, void)
     return call_begin(&call) ? call_end(&call, -sleep_until(&call, WEFT_FOREVER)) : REAL(pause)();
 }
 
-/* Another clock may be set, or run at another speed, so it is read again at least once a second. */
-static int sleep_on_clock(struct call *call, clockid_t clock, weft_time target)
-{
-    weft_time left = target - read_clock(clock);
-    int error;
-    do {
-        bool slice = clock != CLOCK_MONOTONIC && left > WEFT_SECOND;
-        error = sleep_until(call, weft_after(slice ? WEFT_SECOND : left));
-    } while (!error && (left = target - read_clock(clock)) > 0);
-    return error;
-}
-
 /* Unlike the others, it returns its error and leaves errno alone. */
 HOOK(int, clock_nanosleep, clockid_t clock, int flags, const struct timespec *span,
      struct timespec *left)
@@ -90,14 +78,16 @@ HOOK(int, clock_nanosleep, clockid_t clock, int flags, const struct timespec *sp
     if (error)
         return error;
 
-    weft_time target = from_timespec(span);
-    if (relative && __builtin_add_overflow(target, read_clock(clock), &target))
-        target = WEFT_FOREVER;
-    error = sleep_on_clock(&call, clock, target);
-    if (error && relative && left) {
-        weft_time now = read_clock(clock);
-        *left = to_timespec(target > now ? target - now : 0);
-    }
+    /* Another clock may be set, or run at another speed, so it is read again once a second. */
+    weft_time start = relative ? read_clock(clock) : 0, length = from_timespec(span);
+    weft_time rest = length - (read_clock(clock) - start);
+    do {
+        bool slice = clock != CLOCK_MONOTONIC && rest > WEFT_SECOND;
+        error = sleep_until(&call, weft_after(slice ? WEFT_SECOND : rest));
+        rest = length - (read_clock(clock) - start);
+    } while (!error && rest > 0);
+    if (error && relative && left)
+        *left = to_timespec(rest > 0 ? rest : 0);
     call_end(&call, 0);
     return error;
 }
