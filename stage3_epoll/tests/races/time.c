@@ -191,3 +191,31 @@ FIBER_TEST(offloaded_job_runs_or_is_cancelled, 2)
     weft_cancel(quitter);
     join(quitter);
 }
+
+static void sleep_until_given(void *when)
+{
+    ck_assert_int_eq(weft_sleep_until(*(weft_time *)when), 0);
+}
+
+static void meet(void *barrier)
+{
+    pthread_barrier_wait(barrier);
+}
+
+/* Worker 1 is picked as the thief just as its timer wakes it. It must still wake worker 2. */
+FIBER_TEST(thief_that_a_timer_was_waking_wakes_the_next, 3)
+{
+    static pthread_barrier_t barrier;
+    pthread_barrier_init(&barrier, NULL, 3);
+    for (int round = 0; round < 2; round++) {
+        weft_time when = weft_after(WEFT_SECOND);
+        struct timespec until = {when / WEFT_SECOND, when % WEFT_SECOND};
+        weft_fiber *sleeper = spawn_on(1, sleep_until_given, &when);
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+        let_others_run();
+        weft_detach(spawn(meet, &barrier));
+        weft_detach(spawn(meet, &barrier));
+        meet(&barrier);
+        join(sleeper);
+    }
+}
