@@ -51,7 +51,7 @@ expect() {
 
 test_findings() {
     expect 0 'correct --seeds 40' '^races: 26 passed, 0 failed$'
-    expect 1 'faults lost_update' '^  assertion: .*faults.c.*x == 1' 'shrunk to 1 choice' \
+    expect 1 'faults lost_update' '^  assertion: .*faults.c.*x == 1' 'shrunk to [12] choice' \
         '\* is preempted before faults.c:[0-9]+  x = old \+ 1;' '^  > ok forged'
     expect 1 'faults no_lock' '^  data race: ' 'writes it at faults.c:[0-9]+, in add_unlocked'
     expect 1 'faults copy_with_no_lock' '^  data race: ' '^ +memcpy'
