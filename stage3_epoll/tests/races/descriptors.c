@@ -212,3 +212,41 @@ TEST(event_of_a_closed_handle_does_not_reach_the_next_descriptor)
     run_on_fibers(2, watch_the_next_descriptor);
     ck_assert_int_eq(callbacks, 1);
 }
+
+static void read_and_let_go(void *arg)
+{
+    read_byte(arg);
+    let_thread_go();
+}
+
+/* Worker 0 is held throughout, and it is the worker that waited for the handle first. */
+FIBER_TEST(two_bytes_at_once_reach_two_readers_while_a_third_worker_is_busy, 3)
+{
+    connect_pair();
+    first_wait_on(0);
+    weft_fiber *one = spawn_on(1, read_and_let_go, NULL), *two = spawn_on(2, read_and_let_go, NULL);
+    ck_assert_int_eq(write(peer, "xx", 2), 2);
+    wait_holding_thread();
+    wait_holding_thread();
+    join(one);
+    join(two);
+}
+
+static void read_or_be_cancelled(void *arg)
+{
+    (void)arg;
+    if (weft_read(io, &(char){0}, 1) == 1)
+        send_byte(); /* for the other reader */
+}
+
+FIBER_TEST(event_is_not_spent_on_a_cancelled_reader, 2)
+{
+    connect_pair();
+    weft_fiber *first = spawn_on(1, read_or_be_cancelled, NULL);
+    weft_fiber *second = spawn_on(1, read_byte, NULL);
+    hold_thread_until_all_wait();
+    send_byte();
+    weft_cancel(first);
+    join(first);
+    join(second);
+}
