@@ -9,7 +9,7 @@
 #include <weft/internal/spinlock.h>
 
 /* The limits of one list of warm stacks. */
-enum { WARM_STACKS = 256 };
+enum { WARM_STACKS = 128 };
 #define WARM_BYTES (WARM_STACKS * WEFT_STACK_DEFAULT)
 
 /* It is written at the top of the released stack that it describes. */

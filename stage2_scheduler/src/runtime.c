@@ -93,7 +93,7 @@ static void begin_run(int workers)
 {
     for (int i = 0; i < workers; i++) {
         struct worker *worker = &runtime.workers[i];
-        *worker = (struct worker){.index = i};
+        *worker = (struct worker){.index = i, .until_poll = -1};
         list_init(&worker->local);
         list_init(&worker->shared);
         list_init(&worker->fibers);

@@ -1,6 +1,4 @@
-/* The table of descriptors: a slot for each number. slot.c explains the protocol.
- *
- * In the lock order of stage 2, a slot's lock is a wait lock, and a timer's lock comes after it. */
+/* The table of descriptors: a slot for each number. slot.c explains the protocol. */
 #pragma once
 
 #include <sys/epoll.h>

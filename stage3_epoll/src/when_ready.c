@@ -1,41 +1,67 @@
 /* A wait on a descriptor that needs no fiber, and so no stack, until it is over.
  *
- * It is a timer that is set for the deadline. An event or a close sets it to fire at once. */
+ * The event, a close and the deadline may race. The winner is whoever takes the waiter out of the
+ * slot's queue. It may be on any thread, so it posts a message to the worker that has the timer. */
 #include "slot.h"
 
 #include <stdlib.h>
-#include <weft/timer.h>
+
+#define SPAWN_RETRY (10 * WEFT_MS) /* how long to wait when there is no memory for a fiber */
 
 struct callback {
     struct fd_waiter waiter;
-    weft_timer *timer;
+    struct timer timer;
+    struct message over;
+    struct worker *worker;
     void (*fn)(void *, int);
     void *arg;
+    int error;
 };
-
-static void notify(struct fd_waiter *waiter)
-{
-    weft_timer_set(container_of(waiter, struct callback, waiter)->timer, 0, 0);
-}
-
-static void callback_free(struct callback *callback)
-{
-    weft_timer_destroy(callback->timer);
-    free(callback);
-}
 
 static void callback_main(void *arg)
 {
     struct callback *callback = arg;
+    callback->fn(callback->arg, was_closed(&callback->waiter) ? EBADF : callback->error);
+    free(callback);
+}
+
+static void start_fiber(struct timer *timer)
+{
+    struct callback *callback = container_of(timer, struct callback, timer);
+    struct weft_fiber_options options = {
+        .name = "callback", .detached = true, .pinned = true, .worker = callback->worker->index};
+    if (weft_spawn_with(callback_main, callback, &options)) {
+        runtime_release();
+        return;
+    }
+    *timer = (struct timer){.when = weft_after(SPAWN_RETRY), .expire = start_fiber};
+    run_backend.add_timer(callback->worker, timer);
+}
+
+static void wait_is_over(struct message *message)
+{
+    struct callback *callback = container_of(message, struct callback, over);
+    run_backend.remove_timer(callback->worker, &callback->timer);
+    start_fiber(&callback->timer);
+}
+
+static void notify(struct fd_waiter *waiter)
+{
+    struct callback *callback = container_of(waiter, struct callback, waiter);
+    worker_post(callback->worker, &callback->over);
+}
+
+static void deadline_passed(struct timer *timer)
+{
+    struct callback *callback = container_of(timer, struct callback, timer);
     struct list *link = &callback->waiter.waiter.link;
     struct wait_lock *lock = wait_lock(&slot_find(callback->waiter.fd)->lock);
-    bool notified = list_is_empty(link); /* which took it out of the queue */
-    list_remove(link);
+    if (!list_is_empty(link)) {
+        list_remove(link);
+        callback->error = ETIMEDOUT;
+        notify(&callback->waiter);
+    }
     wait_unlock(lock);
-
-    weft_set_name("callback");
-    callback->fn(callback->arg, was_closed(&callback->waiter) ? EBADF : notified ? 0 : ETIMEDOUT);
-    callback_free(callback);
 }
 
 static int watch(weft_io io, struct fd_waiter *waiter)
@@ -52,23 +78,25 @@ static int watch(weft_io io, struct fd_waiter *waiter)
 
 int weft_when_ready(weft_io io, int events, weft_time deadline, void (*fn)(void *, int), void *arg)
 {
-    fiber_self("weft_when_ready");
+    struct worker *worker = fiber_self("weft_when_ready")->worker;
     struct callback *callback = malloc(sizeof *callback);
     if (!callback)
         return -1;
     *callback = (struct callback){
-        {fd_of(io), (uint16_t)events, .notify = notify},
-        weft_timer_create(callback_main, callback),
-        fn,
-        arg,
+        .waiter = {.fd = fd_of(io), .events = (uint16_t)events, .notify = notify},
+        .timer = {.when = deadline < 0 ? 0 : deadline, .expire = deadline_passed},
+        .over.run = wait_is_over,
+        .worker = worker,
+        .fn = fn,
+        .arg = arg,
     };
-
-    /* The timer belongs to this worker, so it cannot fire before we return. */
-    weft_time now = weft_now(), delay = deadline > now ? deadline - now : 0;
-    if (callback->timer)
-        weft_timer_set(callback->timer, delay, 0);
-    int error = callback->timer ? watch(io, &callback->waiter) : ENOMEM;
-    if (error)
-        callback_free(callback);
-    return errno_result(error);
+    int error = watch(io, &callback->waiter);
+    if (error) {
+        free(callback);
+        return errno_result(error);
+    }
+    /* The message runs on this worker, so it cannot come before we return. */
+    run_backend.add_timer(worker, &callback->timer);
+    runtime_hold();
+    return 0;
 }
