@@ -67,7 +67,9 @@ static void fiber_start(weft_fiber *fiber, const struct weft_fiber_options *opti
     else if (!here)
         worker = &runtime.workers[fiber->coro.id % runtime.worker_count];
     worker_add_fiber(worker, fiber);
-    if (fiber->stealable)
+    if (worker == here)
+        queue_push(worker, fiber);
+    else if (fiber->stealable)
         queue_share(worker, fiber);
     else
         fiber_ready(fiber);
@@ -100,6 +102,8 @@ weft_fiber *weft_spawn(void (*fn)(void *), void *arg)
 weft_fiber *weft_spawn_with_sized(void (*fn)(void *), void *arg,
                                   const struct weft_fiber_options *given, size_t given_size)
 {
+    if (given && given_size == sizeof *given) /* the usual case needs no copy */
+        return fiber_spawn(fn, arg, given, __builtin_return_address(0));
     struct weft_fiber_options options;
     if (sized_read(&options, sizeof options, given, given_size) < 0)
         return NULL;

@@ -44,7 +44,8 @@ static uint64_t number_setting(const char *name, uint64_t unset, uint64_t max)
     return number;
 }
 
-static void begin(void)
+/* Not inlined, so that handle_event stays cheap for a spawn. */
+static __attribute__((noinline)) void begin(void)
 {
     settings = (struct settings){
         .reports = number_setting("WEFT_REPORTS", 1, 1),
