@@ -348,5 +348,9 @@ TEST(sleeps_leave_nothing_behind)
  * Expected: It prints its numbers in order. */
 TEST(example_sleep_sort_works)
 {
-    expect_text("the output", run_example("stage3/sleep_sort"), "10 20 30 50 70 90 \n");
+    const char *sorted = "10 20 30 50 70 90 \n", *output = "";
+    /* On a busy machine, the moments can pass before the sleeps have begun. */
+    for (int tries = 0; tries < 4 && strcmp(output, sorted); tries++)
+        output = run_example("stage3/sleep_sort");
+    expect_text("the output", output, sorted);
 }

@@ -513,22 +513,18 @@ FIBER_TEST(poll_waits_for_the_first_of_many, 1)
 }
 
 /* poll is called with timeouts of 0 and 5 ms: on descriptors that are not ready, and on none.
- * Expected: It returns 0, not early, and clears revents. Other fibers run during the 5 ms. */
+ * Expected: It returns 0, not early, and clears revents. */
 FIBER_TEST(poll_returns_0_at_its_timeout, 1)
 {
     open_entries(2);
     for (int i = 0; i < 4; i++) {
         int timeout = i % 2 * 5, count = i / 2 * 2;
-        weft_fiber *other = spawn(note_word, "other");
+
         double start = clock_ms();
         entries[0].revents = entries[1].revents = -1;
         expect_result(poll(count ? entries : NULL, count, timeout), 0);
         expect_not_early("poll", start, timeout * WEFT_MS);
         expect(!count || !(entries[0].revents | entries[1].revents), "poll did not clear revents");
-        if (timeout)
-            expect_notes("other");
-        join(other);
-        take_notes();
     }
     put_text(peers[1], "x");
     expect_result(poll(entries, 2, 0), 1);

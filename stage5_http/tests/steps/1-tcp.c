@@ -353,7 +353,7 @@ static void start_holding(void)
 
 static void serve_a_crowd(bool held)
 {
-    int port = serve_tcp(echo_lines, NULL), fds[300], count = scaled(COUNT(fds));
+    int port = serve_tcp(echo_lines, NULL), fds[300] = {0}, count = scaled(COUNT(fds));
     if (held) {
         on_a_fiber(start_holding);
         block_until(&progress, 1, "a new fiber starts");
