@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <talk.h>
+#include <weft/http_client.h>
 #include <weft/offload.h>
 
 #define GET(path) "GET " path " HTTP/1.1\r\nHost: h\r\n\r\n"
@@ -252,6 +253,34 @@ FIBER_TEST(http_send_timeout_spares_a_slow_reader_of_memory, 1)
 FIBER_TEST(http_send_timeout_spares_a_slow_reader_of_a_file, 1)
 {
     read_slowly_and_then_stop(GET("/file"));
+}
+
+static int take_slowly(weft_http_request *request, void *arg)
+{
+    (void)arg;
+    static char part[64 * KIB];
+    while (weft_http_read(request, part, sizeof part) > 0)
+        weft_sleep(40 * WEFT_MS);
+    return weft_http_text(request, 200, "taken");
+}
+
+/* The kernel takes most of the body at once, and then needs longer than the timeout to send it. */
+FIBER_TEST(http_client_waits_for_a_server_that_reads_slowly, 1)
+{
+    serve(take_slowly, (struct weft_http_options){0});
+    weft_address address;
+    ck_assert_int_eq(weft_http_server_listen(server, "127.0.0.1:0", &address), 0);
+    char url[64];
+    snprintf(url, sizeof url, "http://127.0.0.1:%d/", weft_address_port(&address));
+    weft_http_client *client =
+        weft_http_client_create(&(struct weft_http_client_options){.timeout = 700 * WEFT_MS});
+    struct weft_http_fetch_options put = {.method = "PUT", .body = zeros, .body_size = 2 << 20};
+    weft_http_response *response = weft_http_fetch(client, url, &put);
+    ck_assert_ptr_nonnull(response);
+    ck_assert_pstr_eq(weft_http_response_body(response, NULL), "taken");
+    weft_http_response_close(response);
+    weft_http_client_destroy(client);
+    weft_http_server_destroy(server);
 }
 
 static int answer_late(weft_http_request *request, void *arg)

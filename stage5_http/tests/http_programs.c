@@ -65,6 +65,24 @@ TEST(httpd_serves_its_routes)
     ck_assert_int_eq(server_stop(&server, SIGTERM).status, 0);
 }
 
+TEST(httpd_takes_its_limits_from_flags)
+{
+    int silent_port, silent = tcp_listen(&silent_port);
+    struct server server = server_start(
+        "$TEST_BUILD/bin/weft-httpd --listen 127.0.0.1:0 --max-buffered 8KiB --max-connections 1 "
+        "--proxy-timeout 20ms --proxy-connect-timeout 9 --proxy /up=127.0.0.1:%d",
+        silent_port);
+    assert_response(get(&server, "/up"), 504, NULL);
+    int upload = send_request(&server, "PUT /echo HTTP/1.0\r\nContent-Length: 20000\r\n\r\n");
+    int waiting = send_request(&server, "GET /hello HTTP/1.0\r\n\r\n");
+    ck_assert_int_eq(poll(&(struct pollfd){waiting, POLLIN, 0}, 1, 100), 0);
+    dprintf(upload, "%20000s", "");
+    assert_response(read_response(upload), 503, NULL);
+    assert_response(read_response(waiting), 200, NULL);
+    ck_assert_int_eq(server_stop(&server, SIGTERM).status, 0);
+    close(silent);
+}
+
 /* One after another, the sleeps would outlast the test's time limit. */
 TEST(httpd_sleeps_side_by_side_on_one_worker_and_finishes_after_sigterm)
 {

@@ -115,3 +115,40 @@ FIBER_TEST(websocket_message_beyond_the_budget_closes_with_1013, 1)
     assert_next(stream, "\x88\x02\x03\xF5", 4);
     end(stream, ENOBUFS);
 }
+
+static int speak_when_woken(weft_http_request *request, void *fiber)
+{
+    *(weft_fiber **)fiber = weft_self();
+    weft_ws *ws = weft_ws_accept(request, NULL);
+    struct weft_ws_message message;
+    if (weft_park() == 0 && weft_ws_send(ws, WEFT_WS_TEXT, "late", 4) == 0)
+        weft_ws_receive(ws, &message);
+    weft_ws_destroy(ws);
+    return 0;
+}
+
+FIBER_TEST(websocket_reads_what_came_while_nobody_was_receiving, 1)
+{
+    weft_fiber *handler = NULL;
+    weft_http_router *router = weft_http_router_create();
+    weft_http_route(router, "/", speak_when_woken, &handler);
+    server = talk_serve(router, NULL);
+    weft_address address;
+    ck_assert_int_eq(weft_http_server_listen(server, "127.0.0.1:0", &address), 0);
+    char url[64];
+    snprintf(url, sizeof url, "ws://127.0.0.1:%d/", weft_address_port(&address));
+    options.ping_interval = 2 * PING_INTERVAL;
+    weft_ws *ws = weft_ws_connect(url, &options);
+
+    /* The first receive sends a ping. The second begins after the time for an answer is over. */
+    struct weft_ws_message message;
+    weft_scope scope = weft_timeout(3 * PING_INTERVAL);
+    assert_fails(weft_ws_receive(ws, &message), ETIMEDOUT);
+    weft_scope_end(scope);
+    weft_wake(handler);
+    weft_sleep(2 * PING_INTERVAL);
+    ck_assert_int_eq(weft_ws_receive(ws, &message), 1);
+    ck_assert_str_eq(message.data, "late");
+    weft_ws_destroy(ws);
+    weft_http_server_destroy(server);
+}
