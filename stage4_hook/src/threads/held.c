@@ -74,6 +74,7 @@ static void on_switch(struct switch_hook *hook, weft_fiber *self, bool leaving)
 {
     struct held *held = container_of(hook, struct held, hook);
     held->handed_on = NULL;
+    self->locks_held += leaving ? held->count : -held->count; /* for the deadlock report */
     for (int i = 0; i < held->count; i++)
         publish(held->locks[i], self, leaving);
     /* glibc lets only the thread that took a lock release it, so a holder must not migrate. */
