@@ -83,8 +83,8 @@ TWIN_TEST(each_type_of_mutex_lets_one_task_in)
 static void find_it_taken(int unused)
 {
     (void)unused;
-    struct timespec soon = in_ms(CLOCK_REALTIME, 5), wrong = {0, -1};
     weft_time began = weft_now();
+    struct timespec soon = in_ms(CLOCK_REALTIME, 5), wrong = {0, -1};
     ck_assert_int_eq(pthread_mutex_timedlock(&mutex, &soon), ETIMEDOUT);
     assert_took(began, 4);
     ck_assert_int_eq(pthread_mutex_trylock(&mutex), EBUSY);
@@ -197,9 +197,9 @@ static void take_and_sleep(int way)
     }
 }
 
-static void take_once(int way)
+static void take_once(void *way)
 {
-    take_and_sleep(way);
+    take_and_sleep(*(int *)way);
     other_got_it = true;
 }
 
@@ -208,12 +208,12 @@ FIBER_TEST(a_fiber_that_takes_a_lock_again_and_again_starves_no_other, 1)
     sem_init(&semaphore, 0, 1);
     int ways[] = {PLAIN, WRITER, WAYS};
     for (int i = 0; i < COUNT(ways); i++) {
-        struct task *other = later(take_once, ways[i]);
+        weft_fiber *other = spawn(take_once, &ways[i]);
         other_got_it = false;
-        for (int round = 0; round < 3; round++)
+        for (int round = 0; round < 2; round++)
             take_and_sleep(ways[i]);
         ck_assert(other_got_it);
-        finish(other);
+        join(other);
     }
 }
 

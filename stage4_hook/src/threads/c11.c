@@ -1,6 +1,6 @@
 /* C11's <threads.h>. glibc builds it on its pthread objects, but calls them without passing our
  * hooks. So here are the same thin wrappers again. */
-#include "threads.h"
+#include "../hook.h"
 
 #include <threads.h>
 
