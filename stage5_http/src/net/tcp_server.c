@@ -105,9 +105,16 @@ static void accept_clients(void *arg)
 {
     struct listener *listener = arg;
     weft_time next_complaint = 0;
-    for (;;) {
-        if (accept_one(listener) == 0)
+    for (unsigned taken = 0;;) {
+        if (accept_one(listener) == 0) {
+            /* A fiber normally yields after a few calls. On an overloaded worker that would accept
+             * fewer clients than arrive, and the rest would time out unseen in the kernel's queue.
+             * So the acceptor's calls do not count until it has taken a whole queue. */
+            if (++taken % SOMAXCONN == 0)
+                weft_yield();
+            this_worker()->budget++;
             continue;
+        }
         if (errno == ECANCELED)
             break;
         if (weft_now() >= next_complaint) {
