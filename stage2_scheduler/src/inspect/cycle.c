@@ -97,7 +97,8 @@ static RACY void write_cycle(void *arg)
 /* The program goes on after the report: its other fibers may have work to do. */
 void cycle_block(weft_fiber *fiber)
 {
-    if (!settings.reports)
+    /* Nobody waits for a detached fiber that holds no lock, so most waits need no global lock. */
+    if (!settings.reports || (fiber->detached && fiber->locks_held == 0))
         return;
     spin_lock(&table_lock);
     notes_of(fiber)->blocked = true;
