@@ -1,14 +1,15 @@
 #!/bin/sh
 # Usage: check.sh STAGE
-# Proves the grader in a real handout: the starter builds without warnings and scores 0, solving
-# the first K tasks scores exactly those, and each planted bug fails the task that it belongs to.
+# Proves the grader in a real handout: the starter builds without warnings and scores 0, each task
+# passes while the later ones are stubs, the solution passes the whole suite, and each planted bug
+# fails the test that it names.
 # shellcheck disable=SC2086 # $tasks is a list, and no name in the project has a space
 set -eu
 . common/lab/tasks.sh
 
-# The handout is built as a student builds it, less the time that debug information takes.
-unset MAKEFLAGS MFLAGS MAKELEVEL BUILD STAGE TASK TEST CONTEXT LINK WERROR
-export CFLAGS=-O2
+# Most of the time goes into compiling, so the handout is built without optimisation.
+unset MAKEFLAGS MFLAGS MAKELEVEL BUILD STAGE TASK TEST CONTEXT LINK WERROR SEED SEEDS FIRST_SEED
+export CFLAGS=-O0
 
 choose_stage "$1"
 make_scratch
@@ -22,13 +23,15 @@ complain() {
 }
 
 grade() {
-    make -C "$work" grade "$@" >"$report" 2>&1 || true
+    make -C "$work" grade "$@" >"$report" 2>&1
 }
 
-# update FILE TASK...: leaves only these tasks unsolved in the file. Make rebuilds only what changed.
-update() {
-    starter "$@" >"$scratch/file"
-    cmp -s "$scratch/file" "$work/$1" || cp "$scratch/file" "$work/$1"
+# leave_unsolved TASK...: solves the other tasks. Make rebuilds only the files that changed.
+leave_unsolved() {
+    for file in $files; do
+        starter "$file" "$@" >"$scratch/file"
+        cmp -s "$scratch/file" "$work/$file" || cp "$scratch/file" "$work/$file"
+    done
 }
 
 check_starter() {
@@ -39,60 +42,45 @@ check_starter() {
     objects=$(own_cuts $tasks | sed -n 's|^[^ ]* \([^ ]*\)\.[cS] .*|build/clang/obj/\1.o|p')
     make -C "$work" CC="$CLANG" WERROR=1 BUILD=build/clang $objects >"$report" 2>&1 ||
         complain "the starter does not build cleanly with $CLANG"
-}
-
-# check_progress UNSOLVED_TASK...
-check_progress() {
-    for file in $(exercise_files $tasks); do
-        update "$file" "$@"
-    done
-    grade
-    expected=$(for task in $tasks; do
-        case " $* " in
-        *" $task "*) echo 'not started' ;;
-        *) echo passed ;;
-        esac
-    done)
-    if [ "$(sed -n 's|^[1-9]\. .* [0-9]*/[0-9]*  *||p' "$report")" != "$expected" ]; then
-        complain "with the last $# tasks unsolved, exactly the others should pass"
-    elif grep -q 'warning:' "$report"; then
-        complain "with the last $# tasks unsolved, there are warnings"
+    if grade || ! grep -qx 'Score: 0/100' "$report" || grep -q 'warning:' "$report" ||
+        grep '^[1-9]\. ' "$report" | grep -qv 'not started$'; then
+        complain "the starter should score 0 without warnings, with every task not started"
     fi
 }
 
-apply() {
-    git -C "$work" apply "$@" >"$report" 2>&1
-}
-
-# check_bug TASK PATCH
+# check_bug PATCH: plants it in the solution of $task, while the later tasks are still stubs.
 check_bug() {
     bugs=$((bugs + 1))
-    apply "$top/$2" || { complain "$2 does not apply" && return; }
+    name=$(sed -n '2s/^test: *//p' "$1")
+    for file in $(sed -n 's|^+++ b/||p' "$1" | xargs); do
+        echo "$files" | grep -qxF "$file" || die "$1 changes $file, which is no exercise file"
+    done
+    git -C "$work" apply "$top/$1" >"$report" 2>&1 || { complain "$1 does not apply" && return; }
     for _ in $(seq "${REPEAT:-1}"); do
-        grade TASK="$(task_number "$1")"
-        grep -q '^[1-9]\. .* FAILED$' "$report" || { complain "no test catches $2" && break; }
+        grade TASK="$(task_number "$task")" TEST="$name" || true
+        grep -q '^[1-9]\. .* FAILED$' "$report" || { complain "${name:-the task} misses $1" && break; }
     done
-    [ -z "${V:-}" ] || printf '%s\n' "$2" "$(cat "$report")"
-    for file in $(exercise_files $tasks); do
-        update "$file"
-    done
-    diff -r "$stage_dir/src" "$work/$stage_dir/src" -x '*~' >"$report" ||
-        { complain "$2 changes a file that is no exercise" && exit 1; }
+    [ -z "${V:-}" ] || printf '%s\n' "$1" "$(cat "$report")"
+    git -C "$work" apply --reverse "$top/$1"
 }
 
+files=$(exercise_files $tasks)
 check_starter
 set -- $tasks
-check_progress "$@"
-while [ $# -gt 0 ]; do
+for task; do
     shift
-    check_progress "$@"
-done
-for task in $tasks; do
+    leave_unsolved "$@"
+    if ! grade TASK="$(task_number "$task")" || grep -q 'warning:' "$report"; then
+        complain "$task should pass without warnings, while the later tasks are stubs"
+        continue
+    fi
     for bug in "$task"/bugs/*.patch; do
         [ -f "$bug" ] || die "$task has no planted bug"
-        check_bug "$task" "$bug"
+        check_bug "$bug"
     done
 done
+# A few schedules show that the handout can run every scenario. make check-races tries many.
+grade TASK=suite SEEDS=3 || complain "the solution fails the whole suite"
 [ "$status" != 0 ] ||
     echo "stage $stage: starter 0, solution 100, $bugs of $bugs bugs caught, $(($(date +%s) - started)) s"
 exit "$status"

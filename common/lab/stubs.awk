@@ -1,5 +1,6 @@
 # Reads lines of "TASK FILE FUNCTION", and prints the file `path` with the body of each of its
-# functions among them replaced by the contract and a TODO.
+# functions among them replaced by the contract and a TODO. The comment above such a function is
+# left out. If `shorten` is set, so is all but the first paragraph of the file's top comment.
 
 function give_up(message) {
     print message | "cat >&2"
@@ -98,6 +99,16 @@ function mentions(name,    names, count, body, at, word, seen, line, text) {
     return text
 }
 
+function shorten_top_comment(    at) {
+    for (at = 1; source[at] != " *"; at++)
+        if (at > source_lines || source[at] ~ /\*\/$/)
+            return
+    source[at - 1] = source[at - 1] " */"
+    do
+        left_out[at] = 1
+    while (source[at++] !~ /\*\/$/)
+}
+
 BEGIN {
     if (!load(path))
         give_up("cannot read " path)
@@ -109,12 +120,17 @@ $2 == path {
     stub[opening] = contract($1, $3) "\n    /* TODO: write your code in place of what follows. */\n" \
         (path ~ /\.S$/ ? "" : mentions($3)) "    not_started(\"" $3 "\");"
     stub_end[opening] = closing
+    if (path !~ /\.S$/ && source[first] ~ /^\/\*/)
+        for (at = first; at == first || source[at - 1] !~ /\*\/$/; at++)
+            left_out[at] = 1
     stubs++
 }
 
 END {
     if (failed)
         exit 1
+    if (stubs && shorten)
+        shorten_top_comment()
     # The stubs' header goes after the last #include outside an #if, or else after the top comment.
     for (at = 1; at <= source_lines; at++) {
         depth += (source[at] ~ /^#if/) - (source[at] ~ /^#endif/)
@@ -122,7 +138,8 @@ END {
             header_at = at
     }
     for (at = 1; at <= source_lines; at++) {
-        print source[at]
+        if (!(at in left_out))
+            print source[at]
         if (stubs && at == header_at)
             print "#include <weft/internal/not_started.h>" (source[at] == "" ? "\n" : "")
         if (at in stub) {

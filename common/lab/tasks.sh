@@ -88,5 +88,7 @@ exercise_files() {
 starter() {
     starting=$1
     shift
-    cuts "$@" | LC_ALL=C awk -v path="$starting" -f common/tools/source.awk -f common/lab/stubs.awk
+    shorten=$(for each; do field "$each" shorten; done | grep -cxF "$starting") || true
+    cuts "$@" | LC_ALL=C awk -v path="$starting" -v shorten="$shorten" \
+        -f common/tools/source.awk -f common/lab/stubs.awk
 }

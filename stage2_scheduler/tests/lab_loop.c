@@ -1,8 +1,11 @@
-/* The run loop, and park and wake. One worker always has something to run here, so nothing in this
- * file steals or sleeps. */
+/* The switch, stealing and the wait, seen from inside. A lab grades them in this order, so the tests
+ * of one part use none of the later ones. */
 #include "../src/scheduler.h"
 
 #include <fibers.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <weft/sync.h>
 
 static const struct wait_kind testing = {.name = "test"};
 
@@ -47,41 +50,163 @@ TEST_WITH_LIMIT(the_run_lasts_until_every_fiber_has_ended, LAB_SECONDS)
     ck_assert_msg(!runtime.workers[0].running, "a worker between fibers must have none running");
 }
 
+static void mark_message(struct message *message)
+{
+    (void)message;
+    ck_assert_msg(!weft_self(), "a message must run between fibers, with none running");
+    mark_step('!');
+}
+
+LAB_TEST(a_busy_worker_still_reads_its_mailbox, 1)
+{
+    static struct message message = {.run = mark_message};
+    weft_detach(spawn(two_turns, "a"));
+    this_worker()->until_poll = POLL_INTERVAL;
+    this_worker()->mailbox = &message;
+    weft_yield();
+    ck_assert_msg(!strcmp(marked_steps(), "!a"),
+                  "expected the message and then the other fiber, '!a', but got '%s'",
+                  marked_steps());
+}
+
+/* This stage's back end has no events and no timers. A test puts one in its place that counts. */
+static int polls;
+static struct timer *timer_in_heap;
+
+static void count_poll(struct worker *self, bool wait)
+{
+    (void)self;
+    ck_assert_msg(!wait, "the worker went to sleep, though a fiber should be ready");
+    polls++;
+}
+
+static void add_timer(struct worker *self, struct timer *timer)
+{
+    (void)self;
+    timer->previous = timer_in_heap = timer;
+}
+
+static void remove_timer(struct worker *self, struct timer *timer)
+{
+    (void)self;
+    timer->previous = timer_in_heap = NULL;
+}
+
+/* The back end is a constant, so its page must first be made writable. Each test is a process. */
+static void use_counting_backend(void)
+{
+    struct backend *volatile backend = (struct backend *)&run_backend;
+    size_t offset = (uintptr_t)backend % getpagesize();
+    ck_assert_int_eq(
+        mprotect((char *)backend - offset, offset + sizeof *backend, PROT_READ | PROT_WRITE), 0);
+    backend->poll = count_poll;
+    backend->add_timer = add_timer;
+    backend->remove_timer = remove_timer;
+}
+
+static void yield_often(void *arg)
+{
+    (void)arg;
+    for (int i = 0; i < 5 * POLL_INTERVAL; i++)
+        weft_yield();
+}
+
+LAB_TEST(a_busy_worker_still_polls, 1)
+{
+    use_counting_backend();
+    weft_detach(spawn(yield_often, NULL));
+    yield_often(NULL);
+    ck_assert_msg(polls >= 9 && polls <= 11, "expected about 10 polls in %d switches, but got %d",
+                  10 * POLL_INTERVAL, polls);
+}
+
+static void keep_errno(void *value)
+{
+    errno = *(int *)value;
+    weft_yield();
+    ck_assert_msg(errno == *(int *)value, "another fiber changed this fiber's errno");
+}
+
+static void note_switch(struct switch_hook *hook, weft_fiber *self, bool leaving)
+{
+    (void)hook;
+    ck_assert_msg(self == weft_self() && self->state != WEFT_FIBER_RUNNING,
+                  "a switch hook must run on its fiber, whose state must not be RUNNING");
+    mark_step(leaving ? '(' : ')');
+    errno = EILSEQ;
+}
+
+LAB_TEST(a_switch_keeps_errno_and_runs_the_hooks, 1)
+{
+    static int mine = EDOM, others = ERANGE;
+    struct switch_hook hook = {.run = note_switch};
+    weft_detach(spawn(keep_errno, &others));
+    weft_detach(spawn(two_turns, "a"));
+    fiber_add_switch_hook(weft_self(), &hook);
+    this_worker()->budget = 0;
+    keep_errno(&mine);
+    fiber_remove_switch_hook(weft_self(), &hook);
+    ck_assert_str_eq(marked_steps(), "(a)");
+    ck_assert_msg(this_worker()->budget == CALL_BUDGET, "a turn must begin with a full budget");
+}
+
+static atomic_bool thief_is_held, thief_has_looked;
+static int first_stolen = -1, left_behind;
+
+static void hold_the_thief(struct message *message)
+{
+    (void)message;
+    thief_is_held = true;
+    while (thief_is_held)
+        sched_yield();
+}
+
+static void look_at_the_victim(void *number)
+{
+    if (thief_has_looked)
+        return;
+    first_stolen = *(int *)number;
+    left_behind = runtime.workers[0].shared_count;
+    ck_assert_msg(weft_self()->worker == this_worker(), "a stolen fiber must know its new worker");
+    thief_has_looked = true;
+}
+
+static int victims_fibers;
+
+static void let_one_steal_happen(void)
+{
+    static struct message message = {.run = hold_the_thief};
+    static int numbers[100];
+    worker_post(&runtime.workers[1], &message);
+    while (!thief_is_held)
+        sched_yield();
+    for (int i = 0; i < victims_fibers; i++) {
+        numbers[i] = i;
+        weft_detach(spawn(look_at_the_victim, &numbers[i]));
+    }
+    thief_is_held = false;
+    while (!thief_has_looked)
+        sched_yield();
+}
+
+TEST(a_thief_takes_the_older_half)
+{
+    static const int cases[][2] = {{1, 1}, {5, 3}, {8, 4}, {100, 32}};
+    for (int i = 0; i < COUNT(cases); i++) {
+        victims_fibers = cases[i][0];
+        thief_has_looked = false;
+        run_on_fibers(2, let_one_steal_happen);
+        ck_assert_msg(first_stolen == 0 && victims_fibers - left_behind == cases[i][1],
+                      "of %d fibers, expected the first %d stolen, but %d were, from number %d",
+                      victims_fibers, cases[i][1], victims_fibers - left_behind, first_stolen);
+    }
+}
+
 static void on_another_thread(void *(*fn)(void *), void *arg)
 {
     pthread_t thread;
     ck_assert_int_eq(pthread_create(&thread, NULL, fn, arg), 0);
     pthread_join(thread, NULL);
-}
-
-static void *post_fiber(void *mark)
-{
-    weft_detach(spawn_on(0, two_turns, mark));
-    return NULL;
-}
-
-LAB_TEST(a_busy_worker_still_reads_its_mailbox, 1)
-{
-    on_another_thread(post_fiber, "i");
-    weft_yield();
-    weft_yield();
-    ck_assert_msg(*marked_steps(), "a fiber in the mailbox had not run after two yields");
-}
-
-LAB_TEST(a_turn_starts_with_a_full_budget_and_settles_the_fiber, 1)
-{
-    struct worker *worker = this_worker();
-    worker->budget = 0;
-    weft_yield();
-    ck_assert_msg(worker->budget == CALL_BUDGET, "expected a budget of %d, but got %d", CALL_BUDGET,
-                  worker->budget);
-    weft_fiber *plain = spawn(two_turns, "p"), *migratable = spawn_migratable(two_turns, "m");
-    weft_yield();
-    ck_assert_msg(plain->worker == worker, "a fiber that has run must know its worker");
-    ck_assert_msg(!plain->stealable && migratable->stealable,
-                  "once it has run, a fiber must be stealable only if it is migratable");
-    weft_detach(plain);
-    weft_detach(migratable);
 }
 
 static void *wake_with_epipe(void *fiber)
@@ -161,4 +286,56 @@ LAB_TEST(a_waiter_that_gives_up_leaves_the_queue, 1)
     weft_cancel(fiber);
     ck_assert_msg(list_is_empty(&queue), "a cancelled fiber is still in the queue");
     expect_done(fiber, "a cancelled waiter");
+}
+
+static void wait_with_a_deadline(void *expected)
+{
+    weft_self()->deadline = WEFT_FOREVER - 1;
+    wait_in_queue(expected);
+}
+
+LAB_TEST(a_deadline_is_a_timer_that_lasts_as_long_as_the_wait, 1)
+{
+    use_counting_backend();
+    weft_fiber *fiber = spawn(wait_with_a_deadline, &(int){ETIMEDOUT});
+    weft_yield();
+    struct timer *timer = timer_in_heap;
+    ck_assert_msg(timer && timer->when == WEFT_FOREVER - 1, "no timer was added for the deadline");
+    remove_timer(this_worker(), timer);
+    timer->expire(timer);
+    expect_done(fiber, "a fiber whose timer has expired");
+
+    fiber = spawn(wait_with_a_deadline, &(int){EPIPE});
+    weft_yield();
+    fiber_wake(fiber, EPIPE);
+    expect_done(fiber, "a fiber that was woken");
+    ck_assert_msg(!timer_in_heap, "a wait that was woken in time left its timer in the heap");
+}
+
+static void lock_with_a_deadline(void *mutex)
+{
+    weft_self()->deadline = WEFT_FOREVER - 1;
+    weft_mutex_lock(mutex);
+    ck_assert_msg(*marked_steps(), "at its deadline, a fiber got a mutex that another one holds");
+    ck_assert_msg(weft_self()->deadline == WEFT_FOREVER - 1, "the lock changed the deadline");
+    weft_mutex_unlock(mutex);
+}
+
+LAB_TEST(a_deadline_does_not_end_the_wait_for_a_mutex, 1)
+{
+    use_counting_backend();
+    weft_mutex *mutex = weft_mutex_create();
+    weft_mutex_lock(mutex);
+    weft_fiber *fiber = spawn(lock_with_a_deadline, mutex);
+    weft_yield();
+    struct timer *timer = timer_in_heap;
+    if (timer) {
+        remove_timer(this_worker(), timer);
+        timer->expire(timer);
+    }
+    weft_yield();
+    mark_step('u');
+    weft_mutex_unlock(mutex);
+    expect_done(fiber, "a fiber that was handed the mutex");
+    weft_mutex_destroy(mutex);
 }

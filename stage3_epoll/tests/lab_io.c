@@ -1,6 +1,7 @@
 /* Waiting on a handle, and how such a wait ends. */
 #include "../src/io.h"
 
+#include <fcntl.h>
 #include <fibers.h>
 #include <handles.h>
 #include <weft/framing.h>
@@ -111,6 +112,53 @@ LAB_TEST(closing_a_handle_fails_its_reader, 1)
     weft_fiber *reader = spawn_waiter(read_until_closed, NULL);
     weft_close(wire.io);
     expect_ended(reader, "after its handle was closed");
+}
+
+static long attempt_in_vain(struct slot *slot, int fd, const struct io_args *args)
+{
+    (void)slot, (void)fd, (void)args;
+    return -EAGAIN;
+}
+
+static void expect_unlocked(int fd)
+{
+    ck_assert_msg(!slot_find(fd)->lock.spin.held, "a call failed and kept the slot's lock");
+}
+
+/* epoll refuses /dev/null. */
+LAB_TEST(a_wait_that_epoll_refuses_leaves_nothing_behind, 1)
+{
+    int fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    weft_io io = weft_io_adopt(fd);
+    assert_fails(io_retry(io, POLLIN, attempt_in_vain, (struct io_args){0}), EPERM);
+    expect_unlocked(fd);
+
+    wire = unix_wire();
+    struct fd_waiter waiters[] = {{.fd = fd_of(wire.io), .events = POLLIN},
+                                  {.fd = fd, .events = POLLIN}};
+    ck_assert_int_eq(fd_wait_any(weft_self(), waiters, COUNT(waiters)), EPERM);
+    for (int i = 0; i < COUNT(waiters); i++) {
+        expect_unlocked(waiters[i].fd);
+        ck_assert_msg(list_is_empty(&slot_find(waiters[i].fd)->waiters),
+                      "a wait that failed is still in a slot's queue");
+    }
+    ck_assert_int_eq(weft_fiber_state(weft_self()), WEFT_FIBER_RUNNING);
+}
+
+static void wait_for_closed_descriptor(void *fd)
+{
+    struct fd_waiter waiter = {.fd = *(int *)fd, .events = POLLIN};
+    ck_assert_int_eq(fd_wait_any(weft_self(), &waiter, 1), EBADF);
+}
+
+LAB_TEST(a_close_after_the_wake_still_fails_the_wait, 1)
+{
+    wire = unix_wire();
+    weft_fiber *waiter = spawn_waiter(wait_for_closed_descriptor, &(int){fd_of(wire.io)});
+    send_text(wire.peer, "x");
+    run_backend.poll(this_worker(), false);
+    weft_close(wire.io);
+    expect_ended(waiter, "after an event and a close");
 }
 
 TEST_WITH_LIMIT(a_call_that_may_not_wait_needs_no_fiber, LAB_SECONDS)

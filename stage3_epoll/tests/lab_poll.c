@@ -4,6 +4,7 @@
 
 #include <fibers.h>
 #include <handles.h>
+#include <sys/eventfd.h>
 
 static void step(bool wait)
 {
@@ -56,6 +57,61 @@ LAB_TEST(a_step_expires_all_that_are_due_and_no_others, 1)
     fake_clock_advance(3 * WEFT_SECOND);
     step(false);
     expect_expired("123", 3, "three came due and one step was taken");
+}
+
+/* Puts more ready descriptors in the worker's epoll than one call can report. They have the tag of
+ * the wake-up descriptor, so their events are passed to nobody. */
+static void flood_epoll(uint32_t flags)
+{
+    for (int i = 0; i < 600; i++) {
+        struct epoll_event event = {.events = EPOLLIN | flags};
+        int fd = eventfd(1, EFD_CLOEXEC);
+        ck_assert_int_eq(epoll_ctl(epoll_of(this_worker()), EPOLL_CTL_ADD, fd, &event), 0);
+    }
+}
+
+LAB_TEST(endless_events_do_not_hold_up_a_timer, 1)
+{
+    fake_clock_start();
+    flood_epoll(0);
+    set_timer(1, 1);
+    set_timer(2, 2);
+    fake_clock_advance(WEFT_SECOND);
+    step(false);
+    expect_expired("1", 1, "a step that may not wait, with descriptors that are always ready");
+    fake_clock_advance(WEFT_SECOND);
+    step(true);
+    expect_expired("12", 2, "a step that may wait, with descriptors that are always ready");
+}
+
+static void expect_no_events(struct timer *timer)
+{
+    struct epoll_event event;
+    ck_assert_msg(epoll_wait(epoll_of(this_worker()), &event, 1, 0) == 0,
+                  "a timer expired before an event that had come in time was delivered");
+    mark_expiry(timer);
+}
+
+LAB_TEST(events_that_came_in_time_go_before_a_timer, 1)
+{
+    fake_clock_start();
+    flood_epoll(EPOLLONESHOT);
+    set_timer(1, 1);
+    timers[1].expire = expect_no_events;
+    fake_clock_advance(WEFT_SECOND);
+    step(false);
+    expect_expired("1", 1, "a step with 600 events and a timer that is due");
+}
+
+LAB_TEST(a_worker_with_long_turns_polls_after_each, 1)
+{
+    fake_clock_start();
+    for (int i = 0; i < 10; i++)
+        step(false);
+    ck_assert_msg(this_worker()->until_poll >= POLL_INTERVAL, "short turns should need few polls");
+    fake_clock_advance(10 * WEFT_MS);
+    step(false);
+    ck_assert_msg(this_worker()->until_poll == 0, "a long turn should bring the next poll forward");
 }
 
 /* A waiter that has no fiber, and only remembers that it was told. */
@@ -159,4 +215,42 @@ LAB_TEST(an_event_for_a_closed_descriptor_is_dropped, 1)
     expect_told(&readers[0], 0, "the number's new owner, after an event for the old one");
     slot_deliver(this_worker(), next.io, EPOLLIN);
     expect_told(&readers[0], 1, "the new owner, after an event of its own");
+}
+
+LAB_TEST(a_wait_at_home_makes_no_system_call, 1)
+{
+    struct wire wire = unix_wire();
+    int fd = weft_io_fd(wire.io);
+    listen_for(&readers[0], fd, EPOLLIN);
+    slot_deliver(this_worker(), wire.io, EPOLLIN);
+    step(false); /* takes the edge that says that the socket is writable */
+
+    /* Registering it again would make epoll report that once more. */
+    struct slot *slot = handle_lock(wire.io);
+    ck_assert_int_eq(slot_watch(slot, &readers[0].waiter, true), 0);
+    wait_unlock(&slot->lock);
+    ck_assert_msg(slot->home == this_worker(), "the handle's only user is not its home");
+    struct epoll_event event;
+    ck_assert_msg(epoll_wait(epoll_of(this_worker()), &event, 1, 0) == 0,
+                  "the descriptor was registered again");
+}
+
+LAB_TEST(an_event_says_that_a_socket_is_not_drained, 1)
+{
+    struct wire wire = unix_wire();
+    struct slot *slot = slot_of(wire.io);
+    slot->short_read_drains = true;
+    slot->drained_by = this_worker();
+    slot_deliver(this_worker(), wire.io, EPOLLIN);
+    ck_assert_msg(!slot->drained_by, "after EPOLLIN, the socket still counts as drained");
+    ck_assert_msg(slot->short_read_drains, "plain input cleared short_read_drains");
+
+    static const uint32_t others[] = {EPOLLRDHUP, EPOLLPRI, EPOLLHUP, EPOLLERR};
+    for (int i = 0; i < COUNT(others); i++) {
+        slot->short_read_drains = true;
+        slot->drained_by = this_worker();
+        slot_deliver(this_worker(), wire.io, others[i]);
+        ck_assert_msg(!slot->drained_by && !slot->short_read_drains,
+                      "after the event %#x, a read may still be skipped", others[i]);
+    }
 }
