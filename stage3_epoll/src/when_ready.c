@@ -41,6 +41,8 @@ static void start_fiber(struct timer *timer)
 static void wait_is_over(struct message *message)
 {
     struct callback *callback = container_of(message, struct callback, over);
+    /* Whoever posted this may use the waiter until it unlocks the slot, so wait for that. */
+    wait_unlock(wait_lock(&slot_find(callback->waiter.fd)->lock));
     run_backend.remove_timer(callback->worker, &callback->timer);
     start_fiber(&callback->timer);
 }

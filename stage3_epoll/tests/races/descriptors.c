@@ -188,6 +188,26 @@ TEST(event_close_and_deadline_make_one_callback)
     ck_assert_int_eq(callbacks, 1);
 }
 
+static void do_nothing(void *arg, int error)
+{
+    (void)arg;
+    ck_assert_int_eq(error, 0);
+}
+
+static void ask_without_deadline(void *arg)
+{
+    ck_assert_int_eq(weft_when_ready(io, POLLIN, WEFT_FOREVER, do_nothing, arg), 0);
+}
+
+/* Either worker may deliver the event to the other's callback, which then runs and is freed. */
+FIBER_TEST(callback_is_not_touched_after_another_worker_has_ended_it, 2)
+{
+    connect_pair();
+    ask_without_deadline(NULL);
+    join(spawn_on(1, ask_without_deadline, NULL));
+    send_byte();
+}
+
 static void expect_timeout(void *arg, int error)
 {
     (void)arg;
