@@ -13,6 +13,7 @@ struct weft_group {
     struct cleanup abandon; /* in case the parent ends without closing it */
     weft_fiber *parent;
     weft_time deadline;
+    bool marked; /* see scope_mark; children get it with the deadline */
 
     struct wait_lock lock; /* guards the rest; it can be here, as only the closer waits under it */
     bool cancelled;
@@ -47,6 +48,7 @@ static void child_main(void *arg)
     weft_group *group = child->group;
     weft_fiber *self = weft_self();
     self->deadline = group->deadline;
+    self->marked = group->marked;
     fiber_add_cleanup(self, &child->leave);
 
     wait_lock(&group->lock);
@@ -71,6 +73,7 @@ weft_group *weft_group_open(void)
     if (!group)
         return NULL;
     *group = (weft_group){.abandon.run = abandon_group, .parent = self, .deadline = self->deadline};
+    group->marked = self->marked;
     list_init(&group->children);
     list_init(&group->closer);
     fiber_add_cleanup(self, &group->abandon);

@@ -5,6 +5,7 @@
 #include <sys/epoll.h>
 #include <sys/un.h>
 #include <sys/wait.h>
+#include <weft/group.h>
 #include <weft/hooks.h>
 #include <weft/internal/hooks.h>
 
@@ -50,6 +51,23 @@ FIBER_TEST(a_library_timeout_breaks_the_connection, 1)
         ck_assert(is_broken(ends[0]));
         ck_assert_uint_ne(hook_interruptions(), interruptions);
     }
+}
+
+static void poll_in_child(void *fd)
+{
+    wait_in_one_way(0, *(int *)fd);
+}
+
+FIBER_TEST(children_of_a_group_inherit_a_library_timeout, 1)
+{
+    int ends[2];
+    socket_pair(ends);
+    weft_scope scope = weft_library_timeout(2 * WEFT_MS);
+    weft_group *group = weft_group_open();
+    assert_ok(weft_group_spawn(group, poll_in_child, ends, NULL));
+    assert_fails(weft_group_close(group), ETIMEDOUT);
+    weft_scope_end(scope);
+    ck_assert(is_broken(ends[0]));
 }
 
 static void read_in_scope(void *fd)
