@@ -167,5 +167,5 @@ static void release_anothers_read_lock(void)
 TEST(a_read_lock_belongs_to_its_fiber)
 {
     assert_fiber_panics(release_anothers_read_lock, "only a fiber that holds a read-write lock");
-    assert_fiber_panics(end_with_a_read_lock, "must unlock its read locks");
+    run_on_fibers(1, end_with_a_read_lock); /* that alone does not stop the program */
 }

@@ -97,10 +97,10 @@ static int acquire(weft_rwlock *rwlock, weft_fiber *self, bool write)
     return error;
 }
 
-static void forgot_to_unlock(struct cleanup *hold)
+/* A fiber that ends with a read lock leaves it locked. */
+static void forget_hold(struct cleanup *hold)
 {
-    (void)hold;
-    panic("a fiber must unlock its read locks before it ends");
+    free(hold);
 }
 
 /* The lock only counts its readers. Each reader remembers the lock, as one of its cleanups. */
@@ -113,7 +113,7 @@ int weft_rwlock_read_lock(weft_rwlock *rwlock)
         free(hold);
         return errno_result(error);
     }
-    *hold = (struct cleanup){.run = forgot_to_unlock, .key = rwlock};
+    *hold = (struct cleanup){.run = forget_hold, .key = rwlock};
     list_append(&self->cleanups, &hold->link); /* at the back: a destructor may still unlock it */
     return 0;
 }
