@@ -74,9 +74,18 @@ void wait_add(weft_fiber *self, struct waiter *waiter, struct list *queue, struc
     list_append(queue, &waiter->link);
 }
 
+/* Some objects wake their waiters one at a time, so a deadline can pass for a waiter whose event
+ * came in time. That fiber is woken as if by the event, and tries its call again. It gets only one
+ * such try, so an object that wrongly seems ready cannot keep it waiting for ever. */
 static void deadline_passed(struct timer *timer)
 {
-    fiber_wake(container_of(timer, weft_fiber, wait.timer), ETIMEDOUT);
+    weft_fiber *fiber = container_of(timer, weft_fiber, wait.timer);
+    bool ready = false;
+    for (struct waiter *entry = fiber->wait.waiters; entry && !ready; entry = entry->next_of_fiber)
+        ready = entry->lock->is_ready && entry->lock->is_ready(entry);
+    bool retry = ready && fiber->wait.expired != timer->when;
+    fiber->wait.expired = timer->when;
+    fiber_wake(fiber, retry ? 0 : ETIMEDOUT);
 }
 
 int park(weft_fiber *self)

@@ -40,14 +40,10 @@ int weft_wait_fd(int fd, int events)
     weft_fiber *self = fiber_self("weft_wait_fd");
     int error = fd < 0 ? EBADF : checkpoint(self);
     while (!error) {
-        struct pollfd entry = {fd, (short)events, 0};
-        long ready = SYSCALL(SYS_ppoll, &entry, 1L, &(struct timespec){0}, NULL, 0L);
-        if (ready > 0)
-            return entry.revents & POLLNVAL ? errno_result(EBADF) : entry.revents;
-        if (ready == 0)
-            error = fd_wait_any(self, &(struct fd_waiter){.fd = fd, .events = (uint16_t)events}, 1);
-        else if (ready != -EINTR)
-            error = (int)-ready;
+        int ready = poll_now(fd, events);
+        if (ready != 0)
+            return ready > 0 ? ready : errno_result(-ready);
+        error = fd_wait_any(self, &(struct fd_waiter){.fd = fd, .events = (uint16_t)events}, 1);
     }
     return errno_result(error);
 }

@@ -28,6 +28,22 @@ struct slot *slot_find(int fd)
     return chunk ? &chunk[fd % CHUNK] : NULL;
 }
 
+int poll_now(int fd, int events)
+{
+    struct pollfd entry = {fd, (short)events, 0};
+    long count;
+    do
+        count = SYSCALL(SYS_ppoll, &entry, 1L, &(struct timespec){0}, NULL, 0L);
+    while (count == -EINTR);
+    return count < 0 ? (int)count : entry.revents & POLLNVAL ? -EBADF : entry.revents;
+}
+
+static bool is_ready(const struct waiter *entry)
+{
+    const struct fd_waiter *waiter = container_of(entry, struct fd_waiter, waiter);
+    return poll_now(waiter->fd, (int)waiter->events) > 0;
+}
+
 struct slot *slot_create(int fd)
 {
     if (fd < 0 || fd >= WEFT_FD_MAX) {
@@ -40,7 +56,7 @@ struct slot *slot_create(int fd)
         if (!chunk)
             return NULL;
         for (int i = 0; i < CHUNK; i++) {
-            chunk[i] = (struct slot){.generation = 1};
+            chunk[i] = (struct slot){.lock.is_ready = is_ready, .generation = 1};
             list_init(&chunk[i].waiters);
         }
         if (!atomic_compare_exchange_strong(&chunks[fd / CHUNK], &none, chunk))

@@ -45,6 +45,10 @@ struct slot *handle_lock(weft_io io); /* NULL, and no lock, if the handle is clo
 bool was_closed(const struct fd_waiter *waiter);
 void slot_deliver(struct worker *self, weft_io tag, uint32_t events);
 
+/* Asks poll, without waiting, which of the events a descriptor has now. Returns them, or minus the
+ * error. */
+int poll_now(int fd, int events);
+
 /* These three need the slot's lock held. */
 int slot_watch(struct slot *slot, struct fd_waiter *waiter, bool just_tried);
 void slot_retire(struct slot *slot);

@@ -4,17 +4,11 @@
 #include <signal.h>
 #include <weft/deadline.h>
 
-static bool has_client(int listener)
-{
-    struct pollfd entry = {listener, POLLIN, 0};
-    return SYSCALL(SYS_ppoll, &entry, 1, &(struct timespec){0}, NULL, 0L) != 0;
-}
-
 static long attempt_accept(struct slot *listener, int fd, const struct io_args *args)
 {
     /* The kernel builds a socket before it looks at the queue, so an accept that finds nobody takes
      * microseconds. With no event since the last client that is likely, and a poll is cheaper. */
-    if (is_drained(listener) && !has_client(fd))
+    if (is_drained(listener) && poll_now(fd, POLLIN) == 0)
         return -EAGAIN;
 
     long accepted;

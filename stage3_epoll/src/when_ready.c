@@ -57,10 +57,12 @@ static void deadline_passed(struct timer *timer)
 {
     struct callback *callback = container_of(timer, struct callback, timer);
     struct list *link = &callback->waiter.waiter.link;
+    /* An event wakes one waiter at a time, so ours may have come in time and not reached us yet. */
+    bool ready = poll_now(callback->waiter.fd, (int)callback->waiter.events) > 0;
     struct wait_lock *lock = wait_lock(&slot_find(callback->waiter.fd)->lock);
     if (!list_is_empty(link)) {
         list_remove(link);
-        callback->error = ETIMEDOUT;
+        callback->error = ready ? 0 : ETIMEDOUT;
         notify(&callback->waiter);
     }
     wait_unlock(lock);

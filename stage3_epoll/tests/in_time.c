@@ -126,6 +126,82 @@ TEST(input_that_came_during_a_pause_wins_over_its_deadline)
     ck_assert_int_eq(callbacks, COUNT(wires) / 2);
 }
 
+enum { CROWD = 1000 };
+static int served, timed_out;
+
+static void count_outcome(void *arg, int error)
+{
+    (void)arg;
+    ck_assert(error == 0 || error == ETIMEDOUT);
+    *(error ? &timed_out : &served) += 1;
+}
+
+static void read_in_a_crowd(void *arg)
+{
+    weft_timeout(HOUR);
+    count_outcome(arg, weft_read(wire.io, &(char){0}, 1) == 1 ? 0 : errno);
+}
+
+static void poll_in_a_crowd(void *fd)
+{
+    weft_timeout(HOUR);
+    count_outcome(fd, weft_wait_fd(*(int *)fd, POLLIN) == POLLIN ? 0 : errno);
+}
+
+/* No worker polls between the input and the deadlines, just as in a stopped process. */
+static void pause_with_input(int peer, int size, int expected)
+{
+    static const char input[CROWD];
+    served = timed_out = 0;
+    weft_sleep(0);
+    ck_assert_int_eq(send(peer, input, size, 0), size);
+    clock_set_virtual(weft_after(2 * HOUR));
+    while (served + timed_out < CROWD)
+        weft_sleep(0);
+    ck_assert_int_eq(served, expected);
+}
+
+static void start_crowd(void (*fn)(void *), void *arg)
+{
+    for (int i = 0; i < CROWD; i++)
+        weft_detach(spawn(fn, arg));
+    weft_yield();
+}
+
+FIBER_TEST(after_a_pause_every_reader_of_one_descriptor_gets_its_input, 1)
+{
+    fake_clock_start();
+    wire = unix_wire();
+    start_crowd(read_in_a_crowd, NULL);
+    pause_with_input(wire.peer, CROWD, CROWD);
+    start_crowd(read_in_a_crowd, NULL);
+    pause_with_input(wire.peer, CROWD / 2, CROWD / 2); /* the others do time out */
+
+    for (int i = 0; i < CROWD; i++)
+        weft_when_ready(wire.io, POLLIN, weft_after(HOUR), count_outcome, NULL);
+    pause_with_input(wire.peer, 1, CROWD);
+
+    int foreign[2];
+    socket_pair(foreign);
+    start_crowd(poll_in_a_crowd, &foreign[0]);
+    pause_with_input(foreign[1], 1, CROWD);
+}
+
+static long always_fail(struct slot *slot, int fd, const struct io_args *args)
+{
+    (void)slot, (void)fd, (void)args;
+    return -EAGAIN;
+}
+
+FIBER_TEST(a_descriptor_that_only_seems_ready_still_times_out, 1)
+{
+    fake_clock_start();
+    wire = unix_wire();
+    send_text(wire.peer, "x");
+    weft_timeout(HOUR);
+    assert_fails(io_retry(wire.io, POLLIN, always_fail, (struct io_args){0}), ETIMEDOUT);
+}
+
 enum { READERS = 100 };
 static int attempts, bytes;
 

@@ -33,6 +33,7 @@ struct wait {
     int result;             /* set by the waker: 0 or an errno value */
     struct message wake_up; /* carries a wake from another thread to the fiber's worker */
     struct timer timer;     /* for the deadline */
+    weft_time expired;      /* the last deadline that passed; see deadline_passed in wait.c */
 };
 
 struct weft_fiber {

@@ -20,6 +20,9 @@ struct wait_kind {
 struct wait_lock {
     struct spinlock spin;
     struct waiter *first_woken, *last_woken; /* wait_unlock makes their fibers ready */
+    /* NULL, except for an object that may be ready for a waiter before that waiter is woken. It is
+     * called without the lock when the waiter's deadline passes. See deadline_passed in wait.c. */
+    bool (*is_ready)(const struct waiter *waiter);
 };
 
 /* A fiber's entry in one wait queue. It lives on the fiber's stack. */
