@@ -17,6 +17,7 @@
 struct weft_timer {
     void (*fn)(void *);
     void *arg;
+    atomic_size_t stack_size;
     struct timer entry; /* in the home's heap */
     struct message update;
 
@@ -66,6 +67,7 @@ static void fire(void *arg)
 {
     weft_timer *timer = arg;
     timer->firing_fiber = weft_self();
+    weft_self()->stack_advice = "call weft_timer_set_stack_size";
     timer->fn(timer->arg);
 
     wait_lock(&timer->lock);
@@ -94,11 +96,15 @@ static void expire(struct timer *entry)
             timer->due = next_due(timer->due, timer->period, now);
     }
     bool firing = timer->firing;
+    size_t stack_size = timer->stack_size;
     finish_change(timer);
 
     /* Without the lock, because a spawn may call mmap. If it fails, we come here again. */
-    struct weft_fiber_options options = {
-        .name = "timer", .detached = true, .pinned = true, .worker = weft_worker_index()};
+    struct weft_fiber_options options = {.name = "timer",
+                                         .stack_size = stack_size,
+                                         .detached = true,
+                                         .pinned = true,
+                                         .worker = weft_worker_index()};
     if (firing && !weft_spawn_with(fire, timer, &options)) {
         entry->when = now + SPAWN_RETRY;
         run_backend.add_timer(this_worker(), entry);
@@ -121,6 +127,14 @@ weft_timer *weft_timer_create(void (*fn)(void *), void *arg)
         list_init(&timer->destroyer);
     }
     return timer;
+}
+
+int weft_timer_set_stack_size(weft_timer *timer, size_t size)
+{
+    if (size > WEFT_STACK_MAX || (size > 0 && size < WEFT_STACK_MIN))
+        return errno_result(EINVAL);
+    timer->stack_size = size;
+    return 0;
 }
 
 int weft_timer_set(weft_timer *timer, weft_time delay, weft_time period)

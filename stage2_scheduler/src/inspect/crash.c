@@ -45,7 +45,8 @@ static RACY void write_crash(void *arg)
     say_backtrace(crash->registers);
     say_origin(crash->fiber);
     if (crash->overflowed == &crash->fiber->coro)
-        say("  To raise the limit, set .stack_size in the options of weft_spawn_with.\n");
+        say("  To raise the limit, %s.\n",
+            crash->fiber->stack_advice ?: "set .stack_size in the options of weft_spawn_with");
     else if (crash->overflowed)
         say("  That is the stack of a coroutine in the fiber. To raise it, pass a larger "
             "stack_size\n"

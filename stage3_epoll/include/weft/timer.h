@@ -7,6 +7,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <weft/clock.h>
 
 WEFT_API_BEGIN
@@ -15,6 +16,10 @@ typedef struct weft_timer weft_timer;
 
 /* Makes a timer that is not set. Errors: EINVAL (no function), ENOMEM. */
 weft_timer *weft_timer_create(void (*fn)(void *), void *arg);
+
+/* Gives later firings a stack of `size` bytes; 0 is the default. Errors: EINVAL (see <weft/coro.h>
+ * for the limits). */
+int weft_timer_set_stack_size(weft_timer *timer, size_t size);
 
 /* Sets or resets the timer to fire after `delay`, and then every `period` unless that is 0.
  * Periods count from when a firing was due, so they do not drift; those that were missed are

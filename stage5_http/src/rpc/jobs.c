@@ -14,6 +14,7 @@
 #include <string.h>
 #include <weft/deadline.h>
 #include <weft/internal/errors.h>
+#include <weft/internal/fiber.h>
 #include <weft/log.h>
 
 WEFT_LOGGER(logger, "rpc.server");
@@ -204,6 +205,7 @@ static void answer_failure(struct session *session, const struct job *job, int e
 static void run_job(void *arg)
 {
     struct session *session = arg;
+    weft_self()->stack_advice = "set .stack_size in struct weft_rpc_server_options";
     weft_mutex_lock(session->link.mutex);
     /* A busy worker seldom polls. A sleep makes it poll, so that newer frames are read before we
      * choose. */

@@ -66,6 +66,8 @@ struct weft_fiber {
 
     struct list sibling; /* in worker->fibers */
     char name[WEFT_NAME_MAX + 1];
+    /* For the overflow report: how to get a larger stack, if the user did not spawn this fiber. */
+    const char *stack_advice;
 };
 
 /* The calling fiber. Stops the program if `call` was made outside one. */
