@@ -48,6 +48,9 @@ int weft_http_version(const weft_http_request *request);
 
 void weft_http_peer(const weft_http_request *request, weft_address *address);
 
+/* Whether the request came over a transport, such as TLS. */
+bool weft_http_is_secure(const weft_http_request *request);
+
 /* The value of the first field of this name, in any letter case, or NULL. */
 const char *weft_http_header(const weft_http_request *request, const char *name);
 

@@ -1,10 +1,10 @@
-/* An HTTP/1.1 client for http:// URLs, which keeps connections open for the next request.
+/* An HTTP/1.1 client, which keeps connections open for the next request.
  *
  * Fibers on any workers may share a client. Bound a whole call with weft_timeout.
  */
 #pragma once
 
-#include <weft/http.h>
+#include <weft/http_server.h>
 
 WEFT_API_BEGIN
 
@@ -13,11 +13,15 @@ typedef struct weft_http_response weft_http_response;
 
 /* Zero is the default for every field. A timeout may be WEFT_FOREVER. */
 struct weft_http_client_options {
-    weft_time connect_timeout; /* 10 s */
+    weft_time connect_timeout; /* a transport's handshake included: 10 s */
     weft_time timeout;         /* for a response's head, and for a body to move on: 60 s */
     weft_time idle_timeout;    /* a connection that was idle this long is not used again: 30 s */
     size_t max_idle;           /* connections kept for each worker: 256 */
     size_t max_body;           /* bytes that weft_http_response_body gathers: 16 MiB */
+    const struct weft_transport *transport; /* for https:// and wss://; see docs/tls.md */
+    /* For tests: every request goes to this server, by weft_http_server_dial and with no transport,
+     * whatever the URL's host. */
+    weft_http_server *server;
 };
 
 /* Any thread may call these. `options` may be NULL. Close a client's responses before destroying
@@ -46,9 +50,10 @@ struct weft_http_fetch_options {
 /* Sends a request and waits for the head of its response, whatever the status. It follows no
  * redirects. If a kept connection ends with no answer, a request that is idempotent and has no
  * source is sent once more on a new one. `options` may be NULL.
- * Errors: EINVAL (a bad URL, method or field), EPROTONOSUPPORT (not http://), EPROTO (a bad
- * response), ENODATA (none came, or the source ended early), EMSGSIZE (the source ran over),
- * ETIMEDOUT, and those of the source, weft_dial and a stream. */
+ * Errors: EINVAL (a bad URL, method or field), EPROTONOSUPPORT (another scheme than http and https,
+ * or https with no transport), EPROTO (a bad response), ENODATA (none came, or the source ended
+ * early), EMSGSIZE (the source ran over), ETIMEDOUT, and those of the source, weft_dial, the
+ * transport and a stream. */
 WEFT_SIZED weft_http_response *weft_http_fetch(weft_http_client *client, const char *url,
                                                const struct weft_http_fetch_options *options);
 

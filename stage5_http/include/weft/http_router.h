@@ -38,6 +38,13 @@ int weft_http_route(weft_http_router *router, const char *pattern, weft_http_han
 struct weft_http_route_options {
     uint64_t max_body;          /* in place of the server's limit */
     void (*destroy)(void *arg); /* called when the router is freed, or now if the call fails */
+    /* A deadline for the middleware and the handler, in place of the server's handler_timeout; or
+     * WEFT_FOREVER for none. If they fail after it with no response, the client gets 503. */
+    weft_time timeout;
+    /* Cancel them when the client leaves. weft_http_set_duplex and weft_http_upgrade end this.
+     * With either field they run inside weft_library_timeout, so they may call any library. */
+    bool cancel_on_leave;
+    char padding_1[7];
 };
 
 WEFT_SIZED int weft_http_route_with(weft_http_router *router, const char *pattern,

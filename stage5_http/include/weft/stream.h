@@ -21,7 +21,7 @@ typedef struct weft_stream weft_stream;
 weft_stream *weft_stream_open(weft_io io);
 
 /* Closes the socket and frees a stream from weft_stream_open. It does not flush, and leaves errno
- * alone. NULL is ignored. */
+ * alone. A transport announces the end, unless output was lost. NULL is ignored. */
 void weft_stream_close(weft_stream *stream);
 
 weft_io weft_stream_io(const weft_stream *stream);

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 #include <weft/address.h>
-#include <weft/stream.h>
+#include <weft/transport.h>
 
 WEFT_API_BEGIN
 
@@ -48,6 +48,16 @@ WEFT_SIZED weft_tcp_server *weft_tcp_server_create(weft_tcp_handler *handler, vo
  * NULL. Out of descriptors or memory, the server logs it and leaves clients queued until there are
  * some. Errors: those of weft_listen, ENOMEM, ESHUTDOWN. */
 int weft_tcp_server_listen(weft_tcp_server *server, const char *address, weft_address *bound);
+
+/* The same over a transport, or over none if it is NULL. The handler is first called after the
+ * handshake. A client whose handshake fails, or takes more than 10 s, is closed. */
+int weft_tcp_server_listen_over(weft_tcp_server *server, const char *address,
+                                const struct weft_transport *transport, weft_address *bound);
+
+/* For tests: connects to the server through a pair of Unix sockets, so it needs no listener, and
+ * max_connections does not hold it back. Do not call it while another fiber begins a shutdown.
+ * Errors: ECONNREFUSED (the server has stopped), ENOMEM, and those of socketpair. */
+weft_io weft_tcp_server_dial(weft_tcp_server *server);
 
 /* Stops listening, closes idle connections and waits for the others to end. Those left after
  * `grace` (0.2 s at least) are cut off: their fibers are cancelled and waited for, and the call

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include <weft/http.h>
+#include <weft/http_client.h>
 
 WEFT_API_BEGIN
 
@@ -40,6 +40,7 @@ struct weft_ws_options {
     bool any_origin;         /* server: accept browsers whose page came from another host */
     const struct weft_http_field *fields; /* client: more fields for the handshake */
     size_t field_count;
+    weft_http_client *client; /* client: makes the handshake; wss:// needs one with a transport */
 };
 
 /* Answers a handshake, in a handler, which must destroy the result before it returns. When the
@@ -49,8 +50,9 @@ struct weft_ws_options {
 WEFT_SIZED weft_ws *weft_ws_accept(weft_http_request *request,
                                    const struct weft_ws_options *options);
 
-/* Connects to a ws:// URL. Errors: EPROTONOSUPPORT (another scheme), EPROTO (the server refused,
- * or its handshake is wrong), and those of weft_http_fetch. */
+/* Connects to a ws:// or wss:// URL. Errors: EPROTONOSUPPORT (another scheme, or wss with no
+ * transport), EPROTO (the server refused, or its handshake is wrong), and those of weft_http_fetch.
+ */
 WEFT_SIZED weft_ws *weft_ws_connect(const char *url, const struct weft_ws_options *options);
 
 /* The subprotocol that was agreed, or NULL. */

@@ -5,8 +5,11 @@
 #include <stdlib.h>
 #include <weft/internal/errors.h>
 #include <weft/internal/sized.h>
+#include <weft/log.h>
 
 enum { AUTHORITY_MAX = 300 }; /* a name in the DNS has at most 253 bytes */
+
+WEFT_LOGGER(logger, "http");
 
 weft_http_client *weft_http_client_create_sized(const struct weft_http_client_options *given,
                                                 size_t given_size)
@@ -25,6 +28,8 @@ weft_http_client *weft_http_client_create_sized(const struct weft_http_client_op
     client->options.connect_timeout = options.connect_timeout ?: 10 * WEFT_SECOND;
     client->options.timeout = options.timeout ?: 60 * WEFT_SECOND;
     client->options.max_body = options.max_body ?: 16 << 20;
+    client->options.transport = options.transport;
+    client->options.server = options.server;
     client->pool.idle_timeout = options.idle_timeout ?: 30 * WEFT_SECOND;
     client->pool.max_idle = options.max_idle ?: 256;
     return client;
@@ -58,7 +63,19 @@ static weft_http_response *refuse_fetch(int error)
     return NULL;
 }
 
-weft_http_response *exchange_fetch(weft_http_client *client, const char *scheme, const char *url,
+/* errno alone cannot say what to do. Once is enough: the URLs may come from strangers. */
+static weft_http_response *refuse_without_transport(const char *scheme)
+{
+    static atomic_bool told;
+    if (!atomic_exchange(&told, true))
+        weft_log_error(logger,
+                       "%s:// needs TLS: set .transport in struct weft_http_client_options. See "
+                       "Weft's docs/tls.md and stage5_http/examples/tls/tls_openssl.c",
+                       scheme);
+    return refuse_fetch(EPROTONOSUPPORT);
+}
+
+weft_http_response *exchange_fetch(weft_http_client *client, const char *url,
                                    const struct weft_http_fetch_options *options, bool upgrade)
 {
     struct url parts;
@@ -67,18 +84,29 @@ weft_http_response *exchange_fetch(weft_http_client *client, const char *scheme,
     if (!url_split(&parts, url) || parts.authority.size > AUTHORITY_MAX ||
         !url_split_authority(parts.authority, &host, &port) || host.size == 0)
         return refuse_fetch(EINVAL);
-    if (!span_is(parts.scheme, scheme))
+    const char *secure_scheme = upgrade ? "wss" : "https";
+    bool secure = span_is(parts.scheme, secure_scheme);
+    if (!secure && !span_is(parts.scheme, upgrade ? "ws" : "http"))
         return refuse_fetch(EPROTONOSUPPORT);
+    if (secure && !client->options.transport && !client->options.server)
+        return refuse_without_transport(secure_scheme);
+    if (port < 0)
+        port = secure ? 443 : 80;
     /* A URL from a stranger must not name a Unix socket, as "unix:80" would. */
     if (span_is(host, "unix"))
         return refuse_fetch(EINVAL);
 
-    char address[AUTHORITY_MAX + 16], authority[AUTHORITY_MAX + 1];
-    snprintf(address, sizeof address, "%.*s:%d", (int)host.size, host.data, port < 0 ? 80 : port);
+    char address[AUTHORITY_MAX + 16], authority[AUTHORITY_MAX + 1], name[AUTHORITY_MAX + 1];
+    snprintf(address, sizeof address, "%.*s:%d", (int)host.size, host.data, port);
     snprintf(authority, sizeof authority, "%.*s", (int)parts.authority.size, parts.authority.data);
+    int bracket = host.data[0] == '['; /* round an IPv6 address */
+    snprintf(name, sizeof name, "%.*s", (int)host.size - 2 * bracket, host.data + bracket);
 
-    struct outgoing request = {
-        .address = address, .path = parts.path, .query = parts.query, .upgrade = upgrade};
+    struct outgoing request = {.address = address,
+                               .secure_host = secure ? name : NULL,
+                               .path = parts.path,
+                               .query = parts.query,
+                               .upgrade = upgrade};
     if (options)
         request.options = *options;
     if (!request.options.method)
@@ -99,5 +127,5 @@ weft_http_response *weft_http_fetch_sized(weft_http_client *client, const char *
     struct weft_http_fetch_options options;
     if (sized_read(&options, sizeof options, given, given_size) < 0)
         return NULL;
-    return exchange_fetch(client, "http", url, &options, false);
+    return exchange_fetch(client, url, &options, false);
 }

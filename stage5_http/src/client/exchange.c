@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <weft/deadline.h>
 #include <weft/internal/errors.h>
+#include <weft/socket.h>
 
 enum { INTERIM_RESPONSES_MAX = 16 };
 
@@ -107,10 +108,31 @@ static weft_http_response *attempt(weft_http_client *client, struct pooled *conn
     return NULL;
 }
 
+static weft_stream *dial(const struct weft_http_client_options *options,
+                         const struct outgoing *request)
+{
+    bool secure = request->secure_host && !options->server;
+    weft_scope scope = weft_timeout(options->connect_timeout);
+    weft_io io =
+        options->server ? weft_http_server_dial(options->server) : weft_dial(request->address);
+    weft_stream *stream = NULL;
+    if (io >= 0)
+        stream =
+            weft_stream_open_over(io, secure ? options->transport : NULL, request->secure_host);
+    weft_scope_end(scope);
+    if (io >= 0 && !stream) {
+        int error = errno_get();
+        weft_close(io);
+        errno_set(error);
+    }
+    return stream;
+}
+
 weft_http_response *exchange_run(weft_http_client *client, struct outgoing *request,
                                  enum exchange_failure *failure)
 {
-    struct pooled *connection = pool_take(&client->pool, request->address);
+    bool secure = request->secure_host != NULL;
+    struct pooled *connection = pool_take(&client->pool, request->address, secure);
     if (connection) {
         /* The server's close may cross our request on the wire, which no check can foresee. */
         weft_http_response *response = attempt(client, connection, request, failure);
@@ -118,7 +140,8 @@ weft_http_response *exchange_run(weft_http_client *client, struct outgoing *requ
             return response;
     }
     *failure = FAILED_TO_CONNECT;
-    connection = pooled_dial(request->address, client->options.connect_timeout);
+    weft_stream *stream = dial(&client->options, request);
+    connection = stream ? pooled_create(stream, request->address, secure) : NULL;
     return connection ? attempt(client, connection, request, failure) : NULL;
 }
 

@@ -19,8 +19,9 @@ struct weft_http_client {
 /* A request whose text is known to be valid. */
 struct outgoing {
     const char *address;
-    const char *host;                       /* for a Host field, or NULL if `options` has one */
-    struct span path, query;                /* as in struct url */
+    const char *secure_host; /* the name that the transport checks, or NULL for no transport */
+    const char *host;        /* for a Host field, or NULL if `options` has one */
+    struct span path, query; /* as in struct url */
     struct weft_http_fetch_options options; /* with a method */
     bool upgrade;                           /* 101 is an answer */
 
@@ -67,8 +68,8 @@ struct weft_http_response {
 weft_http_response *exchange_run(weft_http_client *client, struct outgoing *request,
                                  enum exchange_failure *failure);
 
-/* weft_http_fetch for URLs of the given scheme. */
-weft_http_response *exchange_fetch(weft_http_client *client, const char *scheme, const char *url,
+/* weft_http_fetch; with `upgrade`, for ws:// and wss:// URLs. */
+weft_http_response *exchange_fetch(weft_http_client *client, const char *url,
                                    const struct weft_http_fetch_options *options, bool upgrade);
 
 /* Sends the request, or begins to. A failure of the connection is left for the reader to find,

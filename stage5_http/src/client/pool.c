@@ -6,27 +6,18 @@
 #include <string.h>
 #include <weft/deadline.h>
 #include <weft/internal/errors.h>
-#include <weft/socket.h>
 
-struct pooled *pooled_dial(const char *address, weft_time timeout)
+struct pooled *pooled_create(weft_stream *stream, const char *address, bool secure)
 {
-    weft_scope scope = weft_timeout(timeout);
-    weft_io io = weft_dial(address);
-    weft_scope_end(scope);
-    if (io < 0)
-        return NULL;
-
     size_t size = strlen(address) + 1;
     struct pooled *connection = malloc(sizeof *connection + size);
-    weft_stream *stream = connection ? weft_stream_open(io) : NULL;
-    if (!stream) {
-        free(connection);
-        weft_close(io);
-        errno_set(ENOMEM);
+    if (!connection) {
+        weft_stream_close(stream);
         return NULL;
     }
     weft_stream_set_duplex(stream);
-    *connection = (struct pooled){.stream = stream, .worker = weft_worker_index()};
+    *connection =
+        (struct pooled){.stream = stream, .worker = weft_worker_index(), .secure = secure};
     memcpy(connection->address, address, size);
     return connection;
 }
@@ -66,10 +57,10 @@ static void trim(struct shelf *shelf, size_t keep, weft_time cutoff)
  * would be taken for the answer to someone else's request. */
 static bool is_quiet(const struct pooled *connection)
 {
-    return socket_peek(connection->stream->io) < 0 && errno_get() == EAGAIN;
+    return stream_peek_source(connection->stream) < 0 && errno_get() == EAGAIN;
 }
 
-struct pooled *pool_take(struct pool *pool, const char *address)
+struct pooled *pool_take(struct pool *pool, const char *address, bool secure)
 {
     int worker = weft_worker_index();
     if (worker < 0)
@@ -79,7 +70,8 @@ struct pooled *pool_take(struct pool *pool, const char *address)
     for (;;) {
         spin_lock(&shelf->lock);
         struct pooled *connection = shelf->newest;
-        while (connection && strcmp(connection->address, address) != 0)
+        while (connection &&
+               (connection->secure != secure || strcmp(connection->address, address) != 0))
             connection = connection->older;
         if (connection)
             unshelve(shelf, connection);

@@ -13,6 +13,7 @@ struct pooled {
     weft_stream *stream; /* duplex, so output leaves only when flushed */
     weft_time idle_since;
     int worker;
+    bool secure; /* it was made for https or wss, so it is not the same as one for http */
     char address[];
 };
 
@@ -27,13 +28,13 @@ struct pool {
     } shelves[WEFT_WORKERS_MAX];
 };
 
-/* A new connection. Errors: those of weft_dial, ENOMEM. */
-struct pooled *pooled_dial(const char *address, weft_time timeout);
+/* Takes over a new stream, also if it fails. Errors: ENOMEM. */
+struct pooled *pooled_create(weft_stream *stream, const char *address, bool secure);
 
 /* Leaves errno alone. NULL is ignored. */
 void pooled_close(struct pooled *connection);
 
 /* The newest idle connection to `address` that still looks alive, or NULL. */
-struct pooled *pool_take(struct pool *pool, const char *address);
+struct pooled *pool_take(struct pool *pool, const char *address, bool secure);
 void pool_put(struct pool *pool, struct pooled *connection);
 void pool_clear(struct pool *pool);

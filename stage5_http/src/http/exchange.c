@@ -5,6 +5,7 @@
 #include <netdb.h>
 #include <stdlib.h>
 #include <weft/deadline.h>
+#include <weft/hooks.h>
 #include <weft/internal/errors.h>
 #include <weft/internal/zero.h>
 #include <weft/log.h>
@@ -25,6 +26,7 @@ static int status_for_failure(const weft_http_request *request)
 {
     switch (request->body_error) {
     case 0:
+        return request->timed_out ? 503 : 500;
     case ENOMEM:
         return 500;
     case ECANCELED:
@@ -39,10 +41,29 @@ static int status_for_failure(const weft_http_request *request)
     }
 }
 
+/* Runs the middleware and the handler, for no longer than the route or the server allows. The scope
+ * is of the kind that is safe around other libraries, because a handler may call any. */
+static int run_within_limits(weft_http_request *request)
+{
+    const struct weft_http_route_options *route = request->route_options;
+    weft_time timeout = route->timeout ? route->timeout : request->options->handler_timeout;
+    if (route->cancel_on_leave || request->options->cancel_on_leave)
+        request_watch_client(request);
+    else if (timeout == WEFT_FOREVER)
+        return weft_http_next(request);
+
+    weft_scope scope = weft_library_timeout(timeout);
+    weft_time deadline = weft_current_deadline();
+    int result = weft_http_next(request);
+    weft_scope_end(scope);
+    request->timed_out = weft_now() >= deadline;
+    return result;
+}
+
 /* Returns whether the response is complete. */
 static bool run_handler(weft_http_request *request)
 {
-    int result = weft_http_next(request), error = errno;
+    int result = run_within_limits(request), error = errno;
     weft_http_on_shutdown(request, NULL, NULL);
     request_stop_watching(request);
     if (request->client_left)
@@ -54,7 +75,9 @@ static bool run_handler(weft_http_request *request)
 
     /* What the client has broken is not the server's error. */
     bool failed = result < 0 || !request->status;
-    if (failed && !request->body_error && !request->stream->output_error)
+    if (failed && request->timed_out)
+        weft_log_warn(logger, "%s %s: the handler timed out", request->head.method, request->path);
+    else if (failed && !request->body_error && !request->stream->output_error)
         weft_log_error(logger, "%s %s: the handler %s%s", request->head.method, request->path,
                        result < 0 ? "failed: " : "gave no response",
                        result < 0 ? strerror(error) : "");
@@ -73,7 +96,8 @@ static enum weft_tcp_next answer(weft_http_request *request, bool shed)
     if (fault < 0)
         fault = errno == ETIMEDOUT ? 408 : 503;
     if (fault == 0) {
-        uint64_t limit = router_choose(request);
+        request->route_options = router_choose(request);
+        uint64_t limit = request->route_options->max_body;
         if (http_body_init(&request->body, request->head.body_length,
                            limit ? limit : request->options->max_body) < 0)
             fault = 413;

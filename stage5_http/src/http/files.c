@@ -175,7 +175,8 @@ static int route_folder(weft_http_router *router, const char *prefix, const char
         return router_spoil(router, prefix, errno);
     }
     root->hides_dot_files = hides_dot_files;
-    struct weft_http_route_options options = {.destroy = close_root};
+    /* A download may take any time, as long as it moves. */
+    struct weft_http_route_options options = {.destroy = close_root, .timeout = WEFT_FOREVER};
     if (weft_http_route_with(router, pattern, serve_file, root, &options) < 0)
         return -1;
     pattern[strlen("GET ") + length] = '\0';

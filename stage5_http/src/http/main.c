@@ -7,6 +7,8 @@
 struct program {
     const char *address;
     weft_http_router *router;
+    const struct weft_http_options *options;
+    size_t options_size;
     int status;
 };
 
@@ -18,7 +20,8 @@ static int listen_at(void *server, const char *address, weft_address *bound)
 static void serve_until_signal(void *arg)
 {
     struct program *program = arg;
-    weft_http_server *server = weft_http_server_create(program->router, NULL);
+    weft_http_server *server =
+        weft_http_server_create_sized(program->router, program->options, program->options_size);
     if (!server) {
         warn("cannot start");
         return;
@@ -31,7 +34,13 @@ static void serve_until_signal(void *arg)
 
 int weft_http_main(const char *address, weft_http_router *router)
 {
-    struct program program = {address, router, 1};
+    return weft_http_main_with(address, router, NULL);
+}
+
+int weft_http_main_with_sized(const char *address, weft_http_router *router,
+                              const struct weft_http_options *options, size_t size)
+{
+    struct program program = {address, router, options, size, 1};
     prepare_server_process();
     if (weft_http_router_error(router)) {
         warnx("%s", weft_http_router_error(router));

@@ -1,6 +1,8 @@
 /* A request's head, and the values in it. */
 #include "request.h"
 
+#include "../net/stream.h"
+
 /* Works out the path, query and host. Returns 0 or the status of a fault. */
 static int read_target(weft_http_request *request)
 {
@@ -82,6 +84,11 @@ int weft_http_version(const weft_http_request *request)
 void weft_http_peer(const weft_http_request *request, weft_address *address)
 {
     weft_tcp_peer(request->connection, address);
+}
+
+bool weft_http_is_secure(const weft_http_request *request)
+{
+    return request->stream->session != NULL;
 }
 
 const char *weft_http_header(const weft_http_request *request, const char *name)

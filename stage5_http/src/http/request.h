@@ -40,14 +40,15 @@ struct weft_http_request {
     weft_bytes whole_body;   /* what weft_http_body has read */
 
     const weft_http_router *router;
-    const struct route *route;      /* NULL if none matched */
+    const struct route *route; /* NULL if none matched */
+    const struct weft_http_route_options *route_options;
     const struct route *middleware; /* the step that is running, or NULL before the first */
     struct pair *values;
     struct form query_form, body_form;
 
     struct timer watch_timer; /* starts the watcher; see watch.c */
     weft_fiber *watcher;
-    bool client_left, status_line_begun;
+    bool client_left, timed_out, status_line_begun;
 
     /* The response. */
     struct pair *fields, **fields_end;
@@ -89,8 +90,9 @@ enum weft_tcp_next serve_request(weft_tcp_connection *connection, weft_stream *s
                                  const struct weft_http_options *options, bool shed, int *status);
 
 /* router.c */
-int router_error(const weft_http_router *router);   /* what spoiled it, or 0 */
-uint64_t router_choose(weft_http_request *request); /* sets `route`; returns its body limit, or 0 */
+int router_error(const weft_http_router *router); /* what spoiled it, or 0 */
+/* Sets `route` and returns its options, which are all zero if there is none. */
+const struct weft_http_route_options *router_choose(weft_http_request *request);
 bool router_find_param(const weft_http_request *request, const char *name, struct span *value,
                        bool *is_rest);
 int router_spoil(weft_http_router *router, const char *what, int error);

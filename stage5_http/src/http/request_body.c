@@ -90,6 +90,7 @@ bool request_skip_body(weft_http_request *request)
 
 int weft_http_set_duplex(weft_http_request *request)
 {
+    request_stop_watching(request); /* other workers may use the stream from now on */
     if (request_send_continue(request) < 0 || weft_stream_flush(request->stream) < 0)
         return -1;
     weft_stream_set_duplex(request->stream);

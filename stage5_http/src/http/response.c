@@ -307,6 +307,7 @@ weft_stream *weft_http_upgrade(weft_http_request *request, const char *protocol)
     }
     if (weft_http_set_header(request, "Upgrade", protocol) < 0)
         return NULL;
+    request_stop_watching(request); /* other workers may use the stream from now on */
     request->status = 101;
     request->framing = UPGRADED;
     request->close_after = true;

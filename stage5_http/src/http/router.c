@@ -201,6 +201,8 @@ int weft_http_route_with_sized(weft_http_router *router, const char *pattern,
     int error = router ? 0 : EINVAL;
     if (sized_read(&wanted.options, sizeof wanted.options, given, given_size) < 0)
         error = ENOTSUP;
+    if (wanted.options.timeout < 0)
+        error = EINVAL;
     if (!error)
         error =
             (route = parse_route(router, wanted, pattern)) ? insert_route(router, route) : errno;
@@ -280,10 +282,11 @@ static const struct route *search_tree(struct search *search)
     return router->table && *path == '/' ? find_route(search, &router->root, path) : NULL;
 }
 
-uint64_t router_choose(weft_http_request *request)
+const struct weft_http_route_options *router_choose(weft_http_request *request)
 {
+    static const struct weft_http_route_options none;
     request->route = search_tree(&(struct search){request, NULL});
-    return request->route ? request->route->options.max_body : 0;
+    return request->route ? &request->route->options : &none;
 }
 
 bool router_find_param(const weft_http_request *request, const char *name, struct span *value,

@@ -71,6 +71,8 @@ static void install(weft_http_server *server, struct setup *setup)
     if (setup) {
         server->budget.limit = setup->options.max_buffered;
         server->tcp->max_connections = setup->options.max_connections;
+        server->tcp->stack_size = setup->options.stack_size;
+        server->tcp->handshake_timeout = setup->options.header_timeout;
     }
     spin_unlock(&server->update_lock);
     for (int i = 0; old && i < workers; i++)
@@ -148,12 +150,15 @@ static bool fill_in_defaults(struct weft_http_options *options)
     DEFAULT(max_header_fields, WEFT_HTTP_DEFAULT_MAX_HEADER_FIELDS);
     DEFAULT(max_body, WEFT_HTTP_DEFAULT_MAX_BODY);
     DEFAULT(max_connections, SIZE_MAX);
+    DEFAULT(handler_timeout, WEFT_FOREVER);
+    DEFAULT(stack_size, WEFT_STACK_DEFAULT);
     uint64_t two_bodies = options->max_body < SIZE_MAX / 2 ? 2 * options->max_body : 0;
     DEFAULT(max_buffered, MAX(two_bodies, WEFT_HTTP_DEFAULT_MAX_BUFFERED));
 #undef DEFAULT
     return options->idle_timeout > 0 && options->header_timeout > 0 && options->body_timeout > 0 &&
            options->send_timeout > 0 && options->max_request_line <= WEFT_HTTP_HEAD_LIMIT_MAX &&
-           options->max_header_bytes <= WEFT_HTTP_HEAD_LIMIT_MAX;
+           options->max_header_bytes <= WEFT_HTTP_HEAD_LIMIT_MAX && options->handler_timeout > 0 &&
+           options->stack_size >= WEFT_STACK_DEFAULT && options->stack_size <= WEFT_STACK_MAX;
 }
 
 static struct setup *setup_create(weft_http_router *router, const struct weft_http_options *given,
@@ -190,6 +195,7 @@ weft_http_server *weft_http_server_create_sized(weft_http_router *router,
         server->tcp = weft_tcp_server_create(keep_alive_loop, server,
                                              &(struct weft_tcp_options){.name = "http"});
         if (server->tcp) {
+            server->tcp->stack_advice = "set .stack_size in struct weft_http_options";
             install(server, setup);
             return server;
         }
@@ -215,6 +221,17 @@ int weft_http_server_update_sized(weft_http_server *server, weft_http_router *ro
 int weft_http_server_listen(weft_http_server *server, const char *address, weft_address *bound)
 {
     return weft_tcp_server_listen(server->tcp, address, bound);
+}
+
+int weft_http_server_listen_over(weft_http_server *server, const char *address,
+                                 const struct weft_transport *transport, weft_address *bound)
+{
+    return weft_tcp_server_listen_over(server->tcp, address, transport, bound);
+}
+
+weft_io weft_http_server_dial(weft_http_server *server)
+{
+    return weft_tcp_server_dial(server->tcp);
 }
 
 int weft_http_server_shutdown(weft_http_server *server, weft_time grace)

@@ -88,5 +88,6 @@ void request_stop_watching(weft_http_request *request)
     if (!request->watch_timer.expire)
         return;
     run_backend.remove_timer(this_worker(), &request->watch_timer);
+    request->watch_timer.expire = NULL;
     helper_stop(&request->watcher);
 }

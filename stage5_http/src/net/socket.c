@@ -1,6 +1,10 @@
 /* Listening and connecting. */
+#include <fcntl.h>
+#include <limits.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <weft/deadline.h>
@@ -42,7 +46,7 @@ static void remove_dead_socket(const weft_address *address)
     weft_close(probe);
 }
 
-weft_io weft_listen_at(const weft_address *address)
+static weft_io open_listener(const weft_address *address, bool reuse_port)
 {
     weft_io io = open_socket(address);
     if (io < 0)
@@ -51,6 +55,8 @@ weft_io weft_listen_at(const weft_address *address)
         remove_dead_socket(address);
     else
         turn_on(io, SOL_SOCKET, SO_REUSEADDR); /* a restart need not wait out TIME_WAIT */
+    if (reuse_port)
+        turn_on(io, SOL_SOCKET, SO_REUSEPORT);
     if (address->any.sa_family == AF_INET6)
         turn_on(io, IPPROTO_IPV6, IPV6_V6ONLY);
 
@@ -61,12 +67,56 @@ weft_io weft_listen_at(const weft_address *address)
     return io;
 }
 
+weft_io weft_listen_at(const weft_address *address)
+{
+    return open_listener(address, false);
+}
+
+/* The number that is the whole of `text`, or -1. `text` may be NULL. */
+static int read_number(const char *text)
+{
+    char *end = NULL;
+    long number = text ? strtol(text, &end, 10) : -1;
+    return number < 0 || number > INT_MAX || end == text || *end ? -1 : (int)number;
+}
+
+/* A child inherits the variables too, but they are meant only for the process that they name. */
+int weft_activated_sockets(void)
+{
+    int count = read_number(getenv("LISTEN_FDS"));
+    return count > 0 && read_number(getenv("LISTEN_PID")) == getpid() ? count : 0;
+}
+
+static weft_io adopt_listener(int fd)
+{
+    int listens;
+    if (getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, &listens, &(socklen_t){sizeof listens}) < 0)
+        return -1;
+    weft_io io = listens ? weft_io_adopt(fd) : errno_result(EINVAL);
+    if (io >= 0) {
+        fcntl(fd, F_SETFD, FD_CLOEXEC);
+        turn_on(io, IPPROTO_TCP, TCP_NODELAY);
+    }
+    return io;
+}
+
+/* If `*text` begins with `prefix`, moves past that. */
+static bool skip(const char **text, const char *prefix)
+{
+    bool found = strncmp(*text, prefix, strlen(prefix)) == 0;
+    *text += found ? strlen(prefix) : 0;
+    return found;
+}
+
 weft_io weft_listen(const char *address)
 {
+    if (skip(&address, "fd:"))
+        return adopt_listener(read_number(address));
+    bool reuse_port = skip(&address, "reuseport:");
     weft_address addresses[ADDRESSES_TRIED];
     int count = weft_address_resolve(addresses, ADDRESSES_TRIED, address);
     for (int i = 0; i < count; i++) {
-        weft_io io = weft_listen_at(&addresses[i]);
+        weft_io io = open_listener(&addresses[i], reuse_port);
         if (io >= 0 || (errno_get() != EADDRNOTAVAIL && errno_get() != EAFNOSUPPORT))
             return io;
     }

@@ -27,12 +27,24 @@ weft_stream *weft_stream_open(weft_io io)
     return stream;
 }
 
+weft_stream *weft_stream_open_over(weft_io io, const struct weft_transport *transport,
+                                   const char *host)
+{
+    weft_stream *stream = weft_stream_open(io);
+    if (stream && transport && !(stream->session = session_open(transport, io, host))) {
+        free(stream);
+        return NULL;
+    }
+    return stream;
+}
+
 void weft_stream_close(weft_stream *stream)
 {
     if (!stream)
         return;
     int error = errno_get();
     stream_release(stream);
+    session_close(stream->session, stream->output_end == 0 && !stream->output_error);
     weft_close(stream->io);
     free(stream);
     errno_set(error);
@@ -67,7 +79,8 @@ static ssize_t receive(weft_stream *stream, void *buffer, size_t size)
 {
     if (!stream->duplex && !stream->output_error && weft_stream_flush(stream) < 0)
         return -1;
-    ssize_t got = weft_read(stream->io, buffer, size);
+    ssize_t got = stream->session ? session_read(stream->session, buffer, size)
+                                  : weft_read(stream->io, buffer, size);
     if (got > 0)
         stream->received += got;
     return got;

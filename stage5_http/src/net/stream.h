@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../base/buffer.h"
+#include "session.h"
 
 #include <string.h>
 #include <weft/internal/fiber.h>
@@ -11,6 +12,7 @@ enum { STREAM_BUFFER = 4096 };
 
 struct weft_stream {
     weft_io io;
+    struct session *session; /* NULL unless the bytes go through a transport */
     bool duplex;
 
     weft_bytes input;        /* in first_input, until more has to gather than that holds */
@@ -29,7 +31,7 @@ struct weft_stream {
 
 void stream_init(weft_stream *stream, weft_io io);
 
-/* Frees what the stream holds, but not the socket. */
+/* Frees what the stream holds, but not the socket or the session. */
 void stream_release(weft_stream *stream);
 
 /* From now on, output also leaves whenever the calling fiber parks. That fiber must stay on its
@@ -59,6 +61,12 @@ bool stream_is_stalled(const weft_stream *stream, struct progress *last);
 static inline ssize_t socket_peek(weft_io io)
 {
     return weft_recvfrom(io, &(char){0}, 1, MSG_PEEK | MSG_DONTWAIT, NULL, NULL);
+}
+
+/* The same for the input that a stream has yet to receive. Only its reader may call this. */
+static inline ssize_t stream_peek_source(weft_stream *stream)
+{
+    return stream->session ? session_peek(stream->session) : socket_peek(stream->io);
 }
 
 static inline size_t stream_buffered(const weft_stream *stream)

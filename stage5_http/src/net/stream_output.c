@@ -28,14 +28,28 @@ static size_t unsent(const weft_stream *stream)
     return stream->output_end - stream->output_start;
 }
 
+/* A transport takes one part at a time, and never waits. So a send that may wait only waits for
+ * room, and returns 0. Its caller then tries again with MSG_DONTWAIT. */
+static ssize_t send_by_transport(weft_stream *stream, const struct iovec parts[2], int flags)
+{
+    if (!(flags & MSG_DONTWAIT))
+        return weft_wait_fd(weft_io_fd(stream->io), POLLOUT) < 0 ? -1 : 0;
+    const struct iovec *part = parts[0].iov_len ? &parts[0] : &parts[1];
+    return session_write(stream->session, part->iov_base, part->iov_len);
+}
+
 /* Sends the buffer and then `*extra`, as far as one call takes them. */
 static int send_once(weft_stream *stream, struct iovec *extra, int flags)
 {
     struct iovec parts[] = {{stream->output + stream->output_start, unsent(stream)}, *extra};
     struct msghdr both = {.msg_iov = parts, .msg_iovlen = 2};
-    ssize_t sent = extra->iov_len ? weft_sendmsg(stream->io, &both, flags)
-                                  : weft_sendto(stream->io, parts[0].iov_base, parts[0].iov_len,
-                                                flags, NULL, 0);
+    ssize_t sent;
+    if (stream->session)
+        sent = send_by_transport(stream, parts, flags);
+    else if (extra->iov_len)
+        sent = weft_sendmsg(stream->io, &both, flags);
+    else
+        sent = weft_sendto(stream->io, parts[0].iov_base, parts[0].iov_len, flags, NULL, 0);
     if (sent < 0)
         return -1;
     stream->sent += sent;
@@ -206,6 +220,9 @@ int stream_finish(weft_stream *stream)
 {
     if (send_all(stream, (struct iovec){0}, MSG_MORE) < 0)
         return -1;
+    while (stream->session && session_finish(stream->session) < 0)
+        if (errno_get() != EAGAIN || send_when_there_is_room(stream, &(struct iovec){0}, 0) < 0)
+            return -1;
     shutdown(weft_io_fd(stream->io), SHUT_WR);
     return 0;
 }
@@ -245,6 +262,17 @@ static int copy_small_file(weft_stream *stream, int file, off_t offset, size_t s
     return weft_stream_write(stream, content, size);
 }
 
+/* sendfile would go round a transport, so there the file passes through memory. */
+static int copy_file(weft_stream *stream, int file, off_t offset, uint64_t size)
+{
+    for (size_t part; size > 0; size -= part, offset += part) {
+        part = size < SMALL_FILE ? size : SMALL_FILE;
+        if (copy_small_file(stream, file, offset, part) < 0)
+            return -1;
+    }
+    return 0;
+}
+
 static ssize_t send_file_part(weft_stream *stream, int file, off_t offset, size_t size)
 {
     struct progress progress = stream_progress(stream);
@@ -276,7 +304,8 @@ int weft_stream_sendfile(weft_stream *stream, int file, off_t offset, uint64_t s
 {
     if (size == 0)
         return errno_result(stream->output_error);
-    int result = size <= SMALL_FILE ? copy_small_file(stream, file, offset, size)
-                                    : send_large_file(stream, file, offset, size);
+    int result = size <= SMALL_FILE || stream->session
+                     ? copy_file(stream, file, offset, size)
+                     : send_large_file(stream, file, offset, size);
     return result < 0 ? fail_for_good(stream) : 0;
 }

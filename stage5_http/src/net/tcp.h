@@ -26,7 +26,9 @@ struct weft_tcp_server {
     weft_tcp_handler *handler;
     void *arg;
     char name[WEFT_NAME_MAX + 1];
-    size_t stack_size;
+    atomic_size_t stack_size;
+    const char *stack_advice; /* for the fibers; see struct weft_fiber */
+    _Atomic weft_time handshake_timeout;
 
     struct list listeners;
     _Atomic uint64_t accepted;
@@ -43,7 +45,9 @@ struct weft_tcp_connection {
     weft_tcp_server *server;
     struct shard *shard;
     weft_io io;
-    struct sockaddr_in6 peer; /* room for either kind of IP address */
+    const struct weft_transport *transport; /* or NULL */
+    struct session *session;                /* NULL until the transport's handshake is done */
+    struct sockaddr_in6 peer;               /* room for either kind of IP address */
     bool idle;
     weft_fiber *fiber; /* NULL while it dozes */
     weft_time idle_timeout;
@@ -55,7 +59,8 @@ struct weft_tcp_connection {
 
 /* Serves an accepted socket that has been counted in `admitted`. On failure (ENOMEM) it closes the
  * socket and takes it out of the count. */
-int connection_open(weft_tcp_server *server, weft_io io, const weft_address *peer);
+int connection_open(weft_tcp_server *server, weft_io io, const weft_address *peer,
+                    const struct weft_transport *transport);
 
 /* The steps of a shutdown, each called on the connection's worker. */
 void connection_notify(weft_tcp_connection *connection);

@@ -39,6 +39,7 @@ static void connection_close(weft_tcp_connection *connection)
     weft_waitgroup *connections = connection->server->connections;
     if (connection->destroy)
         connection->destroy(connection->data);
+    session_close(connection->session, connection->idle);
     set_idle(connection, false);
     add(&connection->shard->open, -1);
     list_remove(&connection->link);
@@ -98,8 +99,9 @@ static enum idle_end wait_for_input(weft_tcp_connection *connection, weft_stream
     ssize_t got = weft_stream_fill(stream);
     weft_scope_end(scope);
     bool timed_out = got < 0 && errno == ETIMEDOUT;
-    /* On a busy worker the time can run out before this fiber gets to look. */
-    if (timed_out && limit <= DOZE_AFTER && socket_peek(connection->io) > 0)
+    /* On a busy worker the time can run out before this fiber gets to look. Input in the socket
+     * would end a doze at once, but input inside a transport would not. */
+    if (timed_out && (limit <= DOZE_AFTER || stream->session) && stream_peek_source(stream) > 0)
         got = weft_stream_fill(stream);
     if (got > 0) {
         set_idle(connection, false);
@@ -140,6 +142,25 @@ static bool serve(weft_tcp_connection *connection, weft_stream *stream)
     return state == DOZING;
 }
 
+/* Returns whether the connection can be served. Until the client's first byte it counts as idle, so
+ * that a silent client does not hold up a shutdown. */
+static bool shake_hands(weft_tcp_connection *connection)
+{
+    if (!connection->transport || connection->session)
+        return true;
+    weft_scope scope = weft_timeout(connection->server->handshake_timeout);
+    set_idle(connection, true);
+    weft_scope silence = weft_timeout(weft_tcp_stopping(connection) ? LAST_CALL : WEFT_FOREVER);
+    bool has_input =
+        weft_wait_fd(weft_io_fd(connection->io), POLLIN) > 0 || socket_peek(connection->io) > 0;
+    weft_scope_end(silence);
+    set_idle(connection, false);
+    if (has_input)
+        connection->session = session_open(connection->transport, connection->io, NULL);
+    weft_scope_end(scope);
+    return connection->session != NULL;
+}
+
 static void connection_main(void *arg)
 {
     weft_tcp_connection *connection = arg;
@@ -152,7 +173,10 @@ static void connection_main(void *arg)
     stream_send_on_park(&stream);
 
     connection->fiber = weft_self();
-    bool dozing = !connection->server->cut_off && serve(connection, &stream);
+    connection->fiber->stack_advice = connection->server->stack_advice;
+    bool ready = !connection->server->cut_off && shake_hands(connection);
+    stream.session = connection->session;
+    bool dozing = ready && serve(connection, &stream);
     connection->fiber = NULL;
 
     stream_release(&stream);
@@ -178,7 +202,8 @@ static struct shard *least_busy_shard(weft_tcp_server *server)
     return best;
 }
 
-int connection_open(weft_tcp_server *server, weft_io io, const weft_address *peer)
+int connection_open(weft_tcp_server *server, weft_io io, const weft_address *peer,
+                    const struct weft_transport *transport)
 {
     struct shard *shard = least_busy_shard(server);
     shard->assigned++;
@@ -188,6 +213,7 @@ int connection_open(weft_tcp_server *server, weft_io io, const weft_address *pee
             .server = server,
             .shard = shard,
             .io = io,
+            .transport = transport,
             .idle_timeout = WEFT_FOREVER,
         };
         memcpy(&connection->peer, &peer->storage, sizeof connection->peer);

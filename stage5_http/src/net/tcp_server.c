@@ -13,6 +13,7 @@
 
 /* The pause after running out of descriptors or memory. */
 #define RETRY_AFTER (50 * WEFT_MS)
+#define HANDSHAKE_TIMEOUT (10 * WEFT_SECOND)
 
 WEFT_LOGGER(logger, "tcp");
 
@@ -20,6 +21,7 @@ struct listener {
     struct list link;
     weft_tcp_server *server;
     weft_io io;
+    const struct weft_transport *transport;
     weft_fiber *acceptor;
 };
 
@@ -52,6 +54,8 @@ weft_tcp_server *weft_tcp_server_create_sized(weft_tcp_handler *handler, void *a
     server->arg = arg;
     snprintf(server->name, sizeof server->name, "%s", options.name ? options.name : "tcp");
     server->stack_size = options.stack_size;
+    server->stack_advice = "set .stack_size in struct weft_tcp_options";
+    server->handshake_timeout = HANDSHAKE_TIMEOUT;
     server->max_connections = options.max_connections ? options.max_connections : SIZE_MAX;
     list_init(&server->listeners);
     server->shard_count = workers;
@@ -79,7 +83,7 @@ static int accept_one(const struct listener *listener)
     if (io < 0)
         return -1;
     wait_for_place(listener->server);
-    return connection_open(listener->server, io, &peer);
+    return connection_open(listener->server, io, &peer, listener->transport);
 }
 
 static bool has_queued_client(const struct listener *listener)
@@ -131,6 +135,12 @@ static void accept_clients(void *arg)
 
 int weft_tcp_server_listen(weft_tcp_server *server, const char *address, weft_address *bound)
 {
+    return weft_tcp_server_listen_over(server, address, NULL, bound);
+}
+
+int weft_tcp_server_listen_over(weft_tcp_server *server, const char *address,
+                                const struct weft_transport *transport, weft_address *bound)
+{
     /* The sleep makes the pollers take their descriptors before clients can take them all. */
     if (server->stopping || weft_sleep(0) < 0)
         return server->stopping ? errno_result(ESHUTDOWN) : -1;
@@ -139,7 +149,7 @@ int weft_tcp_server_listen(weft_tcp_server *server, const char *address, weft_ad
         return -1;
     struct listener *listener = malloc(sizeof *listener);
     if (listener) {
-        *listener = (struct listener){.server = server, .io = io};
+        *listener = (struct listener){.server = server, .io = io, .transport = transport};
         struct weft_fiber_options options = {.name = "acceptor"};
         listener->acceptor = weft_spawn_with(accept_clients, listener, &options);
     }
@@ -150,6 +160,32 @@ int weft_tcp_server_listen(weft_tcp_server *server, const char *address, weft_ad
     }
     list_append(&server->listeners, &listener->link);
     return bound ? weft_address_local(bound, io) : 0;
+}
+
+/* On failure the descriptor is closed. */
+static weft_io adopt_or_close(int fd)
+{
+    weft_io io = weft_io_adopt(fd);
+    if (io < 0)
+        SYSCALL(SYS_close, fd);
+    return io;
+}
+
+weft_io weft_tcp_server_dial(weft_tcp_server *server)
+{
+    int ends[2];
+    if (server->stopping)
+        return errno_result(ECONNREFUSED);
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return -1;
+    weft_io client = adopt_or_close(ends[0]), served = adopt_or_close(ends[1]);
+    if (served >= 0) {
+        server->admitted++;
+        if (connection_open(server, served, &(weft_address){.any.sa_family = AF_UNIX}, NULL) == 0)
+            return client;
+    }
+    weft_close(client);
+    return errno_result(ENOMEM);
 }
 
 static void stop_listening(weft_tcp_server *server)

@@ -175,7 +175,8 @@ int weft_http_route_proxy_sized(weft_http_router *router, const char *prefix, co
     }
     /* One route is for all below the prefix, and owns the gateway. Another is for the prefix. */
     struct weft_http_route_options route = {.max_body = options.max_body ?: WEFT_HTTP_UNLIMITED,
-                                            .destroy = proxy_destroy};
+                                            .destroy = proxy_destroy,
+                                            .timeout = WEFT_FOREVER};
     int result = weft_http_route_with(router, pattern, handle, proxy, &route);
     if (result == 0 && length > 0) {
         pattern[length] = '\0';

@@ -47,6 +47,7 @@ int tunnel_run(weft_http_request *request, weft_stream *upstream)
 {
     struct tunnel tunnel = {request->stream, upstream};
     weft_stream_set_duplex(tunnel.client);
+    request_watch_client(request);
     weft_fiber *other_way = helper_start("tunnel", pump_to_upstream, &tunnel);
     if (!other_way)
         return -1;

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <weft/signals.h>
+#include <weft/socket.h>
 
 /* Some tools, such as timeout, send their one signal twice. Two this close count as one. */
 #define SAME_SIGNAL (100 * WEFT_MS)
@@ -40,11 +41,14 @@ static weft_signals *catch_signals(bool also_hangup)
 static int listen_everywhere(const struct service *service)
 {
     weft_address first = {0};
-    for (size_t i = 0; i < service->address_count; i++) {
+    size_t activated = weft_activated_sockets();
+    for (size_t i = 0; i < (activated ? activated : service->address_count); i++) {
         weft_address bound;
         char text[WEFT_ADDRESS_TEXT_MAX];
-        if (service->listen(service->arg, service->addresses[i], &bound) < 0) {
-            warnx("cannot listen on %s: %s", service->addresses[i],
+        snprintf(text, sizeof text, "fd:%zu", 3 + i);
+        const char *address = activated ? text : service->addresses[i];
+        if (service->listen(service->arg, address, &bound) < 0) {
+            warnx("cannot listen on %s: %s", address,
                   errno == ENXIO ? "no such host" : strerror(errno));
             return -1;
         }

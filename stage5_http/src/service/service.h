@@ -7,7 +7,7 @@
 #include <weft/address.h>
 
 struct service {
-    const char *const *addresses;
+    const char *const *addresses; /* not used if systemd has passed sockets */
     size_t address_count;
     const char *scheme; /* such as "http", to print addresses as URLs; or NULL */
     int (*listen)(void *arg, const char *address, weft_address *bound);

@@ -207,7 +207,7 @@ static void await_input(weft_ws *ws)
     }
     ws->silent_until = 0;
     /* If nobody was receiving when the time ran out, input may be waiting unseen. */
-    if (got > 0 || socket_peek(ws->stream->io) >= 0) {
+    if (got > 0 || stream_peek_source(ws->stream) >= 0) {
         ws->pinged = false;
     } else if (!ws->pinged) {
         ws->pinged = true;

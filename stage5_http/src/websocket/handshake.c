@@ -113,7 +113,7 @@ static weft_http_response *send_offer(weft_http_client *client, const char *url,
         fields[count++] = (struct weft_http_field){"Sec-WebSocket-Protocol", options->protocols};
 
     struct weft_http_fetch_options request = {.fields = fields, .field_count = count};
-    weft_http_response *response = exchange_fetch(client, "ws", url, &request, true);
+    weft_http_response *response = exchange_fetch(client, url, &request, true);
     free(fields);
     return response;
 }
@@ -160,15 +160,16 @@ weft_ws *weft_ws_connect_sized(const char *url, const struct weft_ws_options *gi
     ws_make_key(nonce, key);
 
     weft_ws *ws = ws_create(&options);
-    weft_http_client *client = ws ? weft_http_client_create(NULL) : NULL;
-    weft_http_response *response = client ? send_offer(client, url, key, &options) : NULL;
+    weft_http_client *client = options.client ? options.client : weft_http_client_create(NULL);
+    weft_http_response *response = ws && client ? send_offer(client, url, key, &options) : NULL;
     if (!response || take_answer(ws, response, key, options.protocols) < 0) {
         weft_ws_destroy(ws);
         ws = NULL;
     }
     int error = errno_get();
     weft_http_response_close(response);
-    weft_http_client_destroy(client);
+    if (!options.client)
+        weft_http_client_destroy(client);
     errno_set(error);
     return ws;
 }

@@ -1,6 +1,8 @@
 /* The settings of weft-httpd, and how a load turns them into a router. */
 #include "httpd.h"
 
+#include <string.h>
+
 WEFT_LOGGER(logger, "httpd");
 
 static const struct weft_setting limits_table[] = {
@@ -42,6 +44,8 @@ static const struct weft_setting timeouts_table[] = {
 const char *check_address(const void *value)
 {
     const char *text = *(const char *const *)value;
+    if (strncmp(text, "reuseport:", strlen("reuseport:")) == 0)
+        text += strlen("reuseport:");
     return weft_address_is_valid(text) ? NULL : "expected HOST:PORT, [IPV6]:PORT or unix:PATH";
 }
 
