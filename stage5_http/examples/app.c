@@ -6,7 +6,8 @@
  *     curl 'localhost:8080/offers/7?delay=900'  one of them too slow: its part is null
  *     curl localhost:8080/primes/5000000        computing, while the workers go on serving
  *
- * So that it runs alone, the program is also its own two upstreams, /price and /stock.
+ * So that it runs alone, the program is also its own two upstreams, /price and /stock. So that it
+ * needs only libc, it prints its JSON itself. For a real service, start from the folder shop/.
  */
 #include <errno.h>
 #include <getopt.h>

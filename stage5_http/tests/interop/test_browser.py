@@ -16,11 +16,11 @@ ENTER, BACKSPACE = "\ue007", "\ue003"
 
 
 class Browser(Server):
-    def __init__(self, stack):
+    def __init__(self, stack, more_flags=()):
         super().__init__(stack)
         self.start("chromedriver", "--port=0")
         self.port = int(self.wait_for_output(r"started successfully on port (\d+)\.")[1])
-        flags = FLAGS + [f"--user-data-dir={self.folder}/profile"]
+        flags = FLAGS + [f"--user-data-dir={self.folder}/profile", *more_flags]
         if os.geteuid() == 0:
             flags.append("--no-sandbox")  # without which Chromium refuses to run as root
         options = {"goog:chromeOptions": {"binary": shutil.which("chromium"), "args": flags}}
