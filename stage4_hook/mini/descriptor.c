@@ -22,7 +22,7 @@
         (typeof(&name))found;                                                                      \
     })
 
-/* Whether a call on this descriptor is one that could block a worker. */
+/* Whether the call could block a worker. One that is open in the wrong mode fails at once. */
 static bool is_blocking(int fd, int wrong_mode)
 {
     int flags = weft_self() && fd < DESCRIPTORS_MAX ? fcntl(fd, F_GETFL) : -1;

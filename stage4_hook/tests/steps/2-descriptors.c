@@ -387,6 +387,17 @@ FIBER_TEST(accept_and_connect_work_on_one_worker, 1)
     expect_mode(listener, false, "after accept");
 }
 
+/* A blocking socket connects, and then connects again.
+ * Expected: The second call fails with EISCONN, as it does on a thread. */
+FIBER_TEST(connected_socket_cannot_connect_again, 1)
+{
+    int port;
+    listener = tcp_listen(&port);
+    int fd = socket(AF_INET, SOCK_STREAM, 0);
+    expect_result(connect_to(fd, port), 0);
+    assert_fails(connect_to(fd, port), EISCONN);
+}
+
 /* accept is called when no client comes: with a deadline, and on a non-blocking listener.
  * Expected: It fails with ETIMEDOUT, and with EAGAIN. */
 FIBER_TEST(accept_can_end_without_a_client, 1)
