@@ -13,7 +13,7 @@ copy_tools() {
     for name in catch-up.sh grade.sh grader help.txt runtime.sh symbols.awk tasks.sh compare; do
         copy "common/lab/$name"
     done
-    copy common/races/*.[ch] common/races/races.mk
+    copy common/races/*.[ch] common/races/*.mk
     rm "$out/common/lab/grader/lab.sh"
     cp common/lab/start/Makefile.in "$out/Makefile"
 }
@@ -30,6 +30,10 @@ copy_stage() {
     copy "$stage_dir/README.md" "$stage_dir/Makefile" "$stage_dir/steps/include" "$stage_dir/tests/steps"
     copy $(find "$stage_dir"/steps/[1-9]-* -maxdepth 1 -type f)
     cp -R "$stage_dir/steps/starter" "$out/$stage_dir/mini"
+    # The primer, if the stage has one, and the programs that it has the reader build by hand.
+    for path in "$stage_dir/primer.md" "$stage_dir"/examples/*/; do
+        [ ! -e "$path" ] || copy "$path"
+    done
     mkdir -p "$out/$stage_dir/examples"
     for task in $tasks; do
         echo "| $stage.$(task_number "$task") | [$(field "$task" title)]($stage_dir/README.md) |" \

@@ -8,7 +8,7 @@
 
 include common/make/options.mk
 include common/make/steps.mk
-include common/races/races.mk
+include common/races/races.mk common/races/example.mk
 
 # A file whose name holds the name of another CPU is left out.
 OTHER_CPUS := $(filter-out $(ARCH),x86_64 aarch64)

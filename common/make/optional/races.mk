@@ -1,7 +1,7 @@
 # The scenarios in each stage's tests/races and tests/steps/races, run on the library under the
 # interleaver. docs/races.md explains it.
 
-include common/races/races.mk
+include common/races/races.mk common/races/example.mk
 
 race_scenarios = $(wildcard $(call stage_dir,$1)/tests/races/*.c) $(call step_races,$1)
 race_support = $(call support_dirs,$1) $(wildcard $(patsubst %,%/tests/races/support,$(call layers,$1)))

@@ -17,7 +17,8 @@ typedef struct weft_fiber weft_fiber;
 
 /* Runs fn(arg) as the first fiber, on the calling thread. Returns 0 once every fiber has ended, the
  * detached ones too. It can then be called again. If it fails, no fiber has run.
- * Errors: EINVAL (`fn` is NULL), EBUSY (it is already running), ENOMEM. */
+ * Errors: EINVAL (`fn` is NULL), EBUSY (it is already running), ENOMEM, and that of any system call
+ * which it needs in order to start, such as EMFILE from stage 3 on. */
 int weft_run(int workers, void (*fn)(void *), void *arg);
 
 /* Makes a fiber that is ready to run fn(arg). The caller goes on running. Every fiber must be
@@ -61,9 +62,10 @@ void weft_wake(weft_fiber *fiber);
  * worker that has nothing else to do, if there is one, even when its parent never yields.
  *
  * Every call of this stage works between fibers of different workers. While weft_run is running,
- * a thread that is no worker may call weft_wake too. What a fiber wrote
- * before a spawn, wake, unlock, send, close or its own end is visible to the fiber that this lets
- * go on.
+ * a thread that is no worker may call weft_wake too. What a fiber wrote before a spawn, wake,
+ * unlock, send, close or its own end is visible to the fiber that this lets go on.
+ *
+ * Not asked for: weft_spawn from a thread that is no worker. It may work, or fail with ESRCH.
  */
 
 #define WEFT_WORKERS_MAX 256

@@ -10,6 +10,9 @@
  * early, not even for a signal, and it does end while other fibers are always ready. When all
  * fibers sleep, the worker sleeps too, until the first moment: it uses no CPU time, even if less
  * than a millisecond is left.
+ *
+ * Not asked for: the order of sleeps that end at the same moment, and what a sleep does when there
+ * is no memory for its timer. It may fail with ENOMEM.
  */
 
 /* Waits for `duration`, or until the moment `when`, and returns 0. The fibers that are ready get a
@@ -29,6 +32,9 @@ int weft_sleep_until(weft_time when);
  * A call that timed out has taken nothing and left nothing behind: the value, the wake or the bytes
  * that come later are there for the next call, of this fiber or another. A deadline whose scope has
  * ended has no effect of any kind, and does not keep weft_run from returning.
+ *
+ * Not asked for: whether a sleep succeeds if it ends at the very moment of the deadline. A sleep
+ * whose moment has passed counts as a call that need not wait.
  */
 
 /* What was in force before a scope began. You may change what it holds. */

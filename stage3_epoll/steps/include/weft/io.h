@@ -43,7 +43,8 @@ int weft_close(weft_io io);
 /* Waits for a connection. `peer` and `size` may be NULL. */
 weft_io weft_accept(weft_io listener, struct sockaddr *peer, socklen_t *size);
 
-/* Waits for at least one byte, and returns how many it read, or 0 at the end of the stream. */
+/* Waits for at least one byte, and returns how many it read, or 0 at the end of the stream.
+ * Not asked for: a `size` of 0. */
 ssize_t weft_read(weft_io io, void *buffer, size_t size);
 
 /* Writes everything and returns `size`, or fails, perhaps after it has written a part. */

@@ -26,7 +26,8 @@
  * On a blocking descriptor the fiber waits, and `write` goes on until it has written everything. If
  * an error or a deadline stops it after a part, it returns the size of that part. On a descriptor
  * that the program has made non-blocking, the calls fail with EAGAIN or EINPROGRESS as usual. The
- * program never finds a descriptor's mode changed, and one from `accept` is blocking.
+ * program never finds a descriptor's mode changed, and one from `accept` is blocking. (A hook may
+ * change the mode for the length of one system call, but not while its fiber waits.)
  *
  * `poll` waits for the first of any number of descriptors, none too, and reports all that are
  * ready. It skips entries whose descriptor is negative. Its timeout may be 0, or negative for none.

@@ -19,6 +19,11 @@
  *        is not only digits, or comes together with Transfer-Encoding, or twice (you may accept
  *        two that are equal); the version is any other (505 is right too)
  *   501  Transfer-Encoding, unless you choose to read chunked bodies
+ *
+ * Your choice: to skip or to refuse an empty line before the request line; to answer 400 or just to
+ * close when the input ends inside a head; to pass on or to refuse other control bytes; and the
+ * words after an answer's status, which may be none (the space before them stays). Not asked for:
+ * "Expect: 100-continue".
  */
 
 typedef struct weft_http_request weft_http_request;

@@ -1,5 +1,6 @@
 /* Routes: which handler answers which request. Build a router, on any thread, and then give it to
- * a server. It does not change after that. */
+ * a server. It does not change after that. The mini never frees a router, even if no server could
+ * be made from it. */
 #pragma once
 
 #include <weft/http.h>
@@ -28,5 +29,6 @@ int weft_http_route(weft_http_router *router, const char *pattern, weft_http_han
  * match gets 405.
  *
  * Not asked for: paths with "%", ":", "//", or "." and ".." as segments; whether "/files" matches
- * "/files/" and a star; two routes that differ only in that one has no method.
+ * "/files/" and a star; two routes that differ only in that one has no method; a GET and a HEAD
+ * route for one path; the same pattern twice; an Allow field in the 405.
  */

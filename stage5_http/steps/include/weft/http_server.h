@@ -34,7 +34,8 @@ int weft_http_server_listen(weft_http_server *server, const char *address, weft_
  */
 
 /* A field that is 0 takes the default in brackets, as all do when `options` is NULL. A timeout may
- * be WEFT_FOREVER. None limits a handler, or a client that moves a body slowly but steadily. */
+ * be WEFT_FOREVER. None limits a handler, or a client that moves a body slowly but steadily.
+ * The wait for a new connection's first byte counts as idle time too. */
 struct weft_http_options {
     weft_time idle_timeout;   /* from an answer to the next request's first byte (60 s): a close */
     weft_time header_timeout; /* from that byte to the end of the head, in all (10 s): 408 */

@@ -1,5 +1,6 @@
 /* A stream: a connected socket whose input is buffered. One fiber uses it. The calls wait, and fail
- * as those of <weft/io.h> do. */
+ * as those of <weft/io.h> do. After a failed write nobody knows how much was sent, so the stream is
+ * good only for closing. If you gather writes, a read may fail with the error of sending them. */
 #pragma once
 
 #include <weft/io.h>
