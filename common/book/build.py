@@ -139,7 +139,7 @@ def title_of(page: Path) -> str:
     heading = re.search(r"^# +(.*\S)", page.read_text(encoding="utf-8-sig"), re.M)
     title = heading[1].replace("`", "") if heading else page.stem
     if task := re.match(r"stage(\d)\w+/lab/(\d)-", str(page)):
-        return f"{task[1]}.{task[2]} " + re.sub(r"^[^:]*[Tt]ask \d+[:.] *|^Hints: *", "", title)
+        return f"{task[1]}.{task[2]} " + title.removeprefix("Hints: ")
     return title
 
 

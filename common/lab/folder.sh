@@ -34,6 +34,7 @@ copy_linked() {
 # Fits the pages to what the folder holds, and moves it into place.
 finish_folder() {
     cd "$out" || exit 1
+    rm -rf docs/instructor # model answers, which a link or a copy of all docs may have brought
     find . \( -name '*~' -o -name '*.orig' -o -name '*.rej' -o -name '.*.sw?' \) -delete
     find . | sed 's|^\./||' >"$scratch/files"
     grep '\.md$' "$scratch/files" | while read -r page; do

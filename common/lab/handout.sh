@@ -17,6 +17,7 @@ copy_code() {
     rm -rf "$out"/stage*/lab/*/bugs "$out"/stage*/tests/models "$out/common/tools/tests"
     rm -rf "$out"/stage*/mini "$out"/stage*/steps "$out"/stage*/README.md
     rm -rf "$out/common/abi" "$out/common/make/optional/abi.mk"
+    rm -rf "$out/common/book" "$out/common/make/optional/book.mk"
     rm -r "$out"/common/lab/* "$out/common/make/optional/lab.mk" "$out/common/make/mini.mk"
     copy common/lab/grade.sh common/lab/tasks.sh common/lab/grader
     cp common/lab/handout/not_started.c "$out/common/src"

@@ -232,6 +232,7 @@ struct line {
     char where[80];  /* file:line */
     char text[100];  /* the source at that line */
     char inside[64]; /* the function */
+    bool helper;     /* it is in the tests' harness or in their support/ */
 };
 void look_up(struct line *lines, int count);
 

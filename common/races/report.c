@@ -3,10 +3,10 @@
 #include "races.h"
 
 enum {
-    ROWS_MAX = 400,
+    ROWS_MAX = 1000,
     LAST_TURNS = 4,   /* the turns before the failure are always shown */
     TURNS_AROUND = 1, /* and so are these many on each side of a choice */
-    LAST_STEPS = 12,  /* of a turn, are looked up */
+    LAST_STEPS = 40,  /* of a turn, are looked up */
     LAST_LINES = 3,   /* of those, are shown */
     WIDTH = 72,       /* where the last column starts at the latest */
 };
@@ -81,16 +81,21 @@ static bool same_line(const struct row *a, const struct row *b)
     return a->event.thread == b->event.thread && strcmp(a->line->where, b->line->where) == 0;
 }
 
-/* One line of source makes many steps. Keeps one row for each, and few before a switch. */
+/* One line of source makes many steps. Keeps one row for each, and few before a switch. The
+ * ordinary steps of the tests' helpers would push out those of the code under test, so they are
+ * left out. */
 static void thin_rows(void)
 {
     int kept = row_count, plain = 0;
     for (int i = row_count - 1; i >= 0; i--) {
         struct row row = rows[i], *next = kept < row_count ? &rows[kept] : NULL;
         bool starts_turn = i == 0 || rows[i - 1].event.thread != row.event.thread;
-        if (!next || next->event.thread != row.event.thread)
+        bool ends_turn = !next || next->event.thread != row.event.thread;
+        if (ends_turn)
             plain = 0;
         if (!row.event.note && next && same_line(&row, next))
+            continue;
+        if (row.event.at && !row.event.note && row.line->helper && !ends_turn)
             continue;
         if (row.event.at && !row.event.note && !starts_turn && ++plain > LAST_LINES)
             row = (struct row){{.note = "...", .thread = row.event.thread}, &(lines[i])};
@@ -123,6 +128,17 @@ static void print_columns(void)
         if (event->at)
             printf("%s%s  %s", event->note ? " " : "", row->line->where, row->line->text);
         printf("\n");
+    }
+}
+
+/* Says what a term means, if the schedule has used it. */
+static void explain(const char *term, const char *meaning)
+{
+    for (const struct row *row = rows; row < rows + row_count; row++) {
+        if (row->event.note && strstr(row->event.note, term)) {
+            printf("  (%s)\n", meaning);
+            return;
+        }
     }
 }
 
@@ -188,9 +204,14 @@ void report(const char *picture)
         print_line(&culprits[i]);
     }
     if (row_count > 0) {
-        printf("\n  The schedule, shrunk to %d %s (*). Time runs down.\n", run->made.count,
-               run->made.count == 1 ? "choice" : "choices");
+        if (run->made.count == 0)
+            printf("\n  The default schedule: each thread runs until it waits. Time runs down.\n");
+        else
+            printf("\n  The schedule, shrunk to %d %s (*). Time runs down.\n", run->made.count,
+                   run->made.count == 1 ? "choice" : "choices");
         print_columns();
+        explain("preempted", "A thread is preempted when it loses the CPU without asking to.");
+        explain("store buffer", "A store in a store buffer cannot be seen by other threads yet.");
         printf("\n  At the end:\n");
     }
     for (int i = 0; i < run->thread_count; i++)

@@ -52,6 +52,7 @@ static void read_answers(FILE *answers, struct line *lines, int count)
         struct line *line = &lines[index];
         snprintf(line->where, sizeof line->where, "%.60s:%ld", basename(path), number);
         snprintf(line->inside, sizeof line->inside, "%.60s", strrchr(answer, ' ') + 1);
+        line->helper = strstr(path, "/support/") || strstr(path, "common/check/");
         read_text(line, path, number);
         settled = colon[-1] != 'h';
     }

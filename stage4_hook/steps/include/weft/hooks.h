@@ -6,8 +6,9 @@
  * main starts. A deadline makes a hooked call that waits fail with ETIMEDOUT. All that the earlier
  * stages promised still holds.
  *
- * Not asked for: being interrupted by signals, SO_RCVTIMEO and SO_SNDTIMEO, closing a descriptor
- * while a fiber waits on it, and a second sleep under a deadline that has ended one.
+ * Not asked for: being interrupted by signals; SO_RCVTIMEO and SO_SNDTIMEO; closing a descriptor
+ * while a fiber waits on it; descriptors from 65,536 up; a hooked call in a coroutine that a fiber
+ * has resumed. Nor is this: a deadline ends a sleep, and the fiber sleeps again in the same scope.
  */
 #pragma once
 

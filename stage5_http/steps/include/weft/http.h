@@ -21,9 +21,9 @@
  *   501  Transfer-Encoding, unless you choose to read chunked bodies
  *
  * Your choice: to skip or to refuse an empty line before the request line; to answer 400 or just to
- * close when the input ends inside a head; to pass on or to refuse other control bytes; and the
- * words after an answer's status, which may be none (the space before them stays). Not asked for:
- * "Expect: 100-continue".
+ * close when the input ends inside a head; to pass on or to refuse other control bytes, and several
+ * Host fields in HTTP/1.0; and the words after an answer's status, which may be none (the space
+ * before them stays). Not asked for: "Expect: 100-continue".
  */
 
 typedef struct weft_http_request weft_http_request;
