@@ -18,7 +18,7 @@ theme:
       primary: indigo
       toggle: {icon: material/weather-sunny, name: Switch to light}
 
-extra: {generator: false}
+extra: {generator: false, homepage: index.html}
 extra_css: [book.css]
 plugins: [search]
 
