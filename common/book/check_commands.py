@@ -4,7 +4,8 @@ Checks the commands in the pages whose path matches, in each place where a reade
 repository, the folder of `make start`, and each lab's handout. Run from the top folder.
 
 - Every make target and every program in build/ that a page names must exist in that place. If it is
-  meant for another, the text must have said so since the last heading: see PLACE_WORDS.
+  meant for another, the text before it must say so with one of PLACE_WORDS: in its own section,
+  at the start of a section around that, or at the top with the words "on this page".
 - The `console` blocks are run (sessions.py): those of the lessons and primers in a student's folder
   that holds the reference mini, and those of the tours in the repository.
 """
@@ -30,14 +31,15 @@ PLACE_WORDS = {
     "handout": r"handout",
 }
 MAKE = re.compile(r"(?:^|[;&|(] *|: |sudo )make((?: +(?:[^ ;&|#)'\"]|'[^']*'|\"[^\"]*\")+)+)")
-PROGRAM = re.compile(r"(?<![\w/.$-])build/(?:stage\d|bin)/[\w/-]+(?:\.so)?(?![\w/.*-])")
+PROGRAM = re.compile(r"(?<![\w/.$-])build/(?:stage\d|bin)/[a-z0-9_/-]+(?:\.so)?(?![\w/.*-])")
 MAKE_WORD = re.compile(r"(?:[^ '\"]|'[^']*'|\"[^\"]*\")+")
 
 
-def make(folder: Path, *arguments: str) -> None:
+def make(folder: Path, *arguments: str) -> bool:
     result = subprocess.run(["make", *arguments], cwd=folder, capture_output=True, text=True)
     if result.returncode != 0:
-        sys.exit(f"{result.stdout}{result.stderr}make {' '.join(arguments)} failed in {folder}")
+        print(f"{result.stdout}{result.stderr}make {' '.join(arguments)} failed in {folder}")
+    return result.returncode == 0
 
 
 @cache
@@ -45,7 +47,8 @@ def targets(folder: Path, mini: bool) -> set[str]:
     """All that make can build there, from its printed rules."""
     command = ["make", "--print-data-base", "--question", "no-such-goal", *["MINI=1"] * mini]
     rules = subprocess.run(command, cwd=folder, capture_output=True, text=True).stdout
-    return set(re.findall(r"(?<!# Not a target:\n)^([\w/.-]+):(?!=)", rules, re.M))
+    # A file that only a pattern rule builds is printed as "not a target".
+    return set(re.findall(r"^(?:(?=build/)|(?<!# Not a target:\n))([\w/.-]+):(?!=)", rules, re.M))
 
 
 def lacking(command: str, folder: Path) -> Iterator[str]:
@@ -76,9 +79,14 @@ def commands_in(block: Block) -> list[str]:
 
 
 def check_names(page: Path, home: Path, places: dict[str, list[Path]]) -> Iterator[tuple[int, str]]:
-    said = ""
+    sections = [""]  # the text so far of each section that is open, from the outermost
     for block in blocks((home / page).read_text(encoding="utf-8")):
-        said = ("" if block.lines[0].startswith("#") else said) + "\n".join(block.lines)
+        if heading := re.match(r"(##+) ", block.lines[0]):
+            sections = [*sections[: len(heading[1]) - 1], ""]
+            if not re.search(r"on\s+this\s+page", sections[0]):
+                sections[0] = ""
+        sections[-1] += "\n".join(block.lines) + "\n"
+        said = "".join(sections)
         named = [name for name, words in PLACE_WORDS.items() if re.search(words, said, re.I)]
         others = [folder for name in named for folder in places[name]]
         for command in commands_in(block):
@@ -91,44 +99,55 @@ def is_lesson(page: Path) -> bool:
     return page.match("stage*/README.md") or page.match("stage*/primer.md")
 
 
-def write_places(scratch: Path) -> dict[str, list[Path]]:
+def write_places(scratch: Path) -> tuple[dict[str, list[Path]], int]:
+    """The folders of each kind, and how many handouts could not be written."""
     folder, handouts = scratch / "my-weft", []
-    make(REPOSITORY, "start", f"DEST={folder}")
-    for number, stage in enumerate(sorted(REPOSITORY.glob("stage[1-9]_*")), 1):
+    if not make(REPOSITORY, "start", f"DEST={folder}"):
+        sys.exit(1)
+    stages = sorted(REPOSITORY.glob("stage[1-9]_*"))
+    for number, stage in enumerate(stages, 1):
         shutil.rmtree(folder / stage / "mini")
         shutil.copytree(stage / "mini", folder / stage / "mini")
-        handouts.append(scratch / f"lab{number}")
-        make(REPOSITORY, "lab", f"STAGE={number}", f"DEST={handouts[-1]}")
-    return {"repository": [REPOSITORY], "folder": [folder], "handout": handouts}
+        if make(REPOSITORY, "lab", f"STAGE={number}", f"DEST={scratch}/lab{number}"):
+            handouts.append(scratch / f"lab{number}")
+    places = {"repository": [REPOSITORY], "folder": [folder], "handout": handouts}
+    return places, len(stages) - len(handouts)
 
 
-def check(pattern: str, places: dict[str, list[Path]]) -> int:
-    failures = commands = 0
+def run_sessions(page: Path, home: Path) -> Iterator[tuple[int, str]]:
+    """For each session, its line and what went wrong, which is "" if nothing did."""
+    for block in blocks((home / page).read_text(encoding="utf-8")):
+        if block.language != "console":
+            continue
+        programs = set(PROGRAM.findall("\n".join(commands_in(block)))) & targets(home, False)
+        try:
+            if programs and not make(home, f"-j{os.cpu_count()}", *programs):
+                raise Mismatch("its programs cannot be built")
+            run_session(block.lines[1:-1], home)
+            yield block.number, ""
+        except Mismatch as mismatch:
+            yield block.number, str(mismatch)
+
+
+def check(pattern: str, scratch: Path) -> int:
+    """Returns the number of failures."""
+    places, failures = write_places(scratch)
+    pages = sessions = 0
     for home in (folder for folders in places.values() for folder in folders):
-        where = home.name or "the repository"
-        for page in (page for page in find_pages(home) if fnmatch(str(page), pattern)):
-            if home == REPOSITORY and is_lesson(page):
+        for page in find_pages(home):
+            if not fnmatch(str(page), pattern) or (home == REPOSITORY and is_lesson(page)):
                 continue
-            for number, name in check_names(page, home, places):
-                print(f"{page}:{number}: there is no `{name}` in {where}")
-                failures += 1
-            if not (
-                (home in places["folder"] and is_lesson(page))
-                or (home == REPOSITORY and page.name == "library.md")
-            ):
-                continue
-            for block in blocks((home / page).read_text(encoding="utf-8")):
-                if block.language != "console":
-                    continue
-                programs = set(PROGRAM.findall("\n".join(commands_in(block)))) & targets(home, False)
-                if programs:
-                    make(home, f"-j{os.cpu_count()}", *programs)
-                try:
-                    commands += run_session(block.lines[1:-1], home)
-                except Mismatch as mismatch:
-                    print(f"{page}:{block.number}: in {where}: {mismatch}")
-                    failures += 1
-    print(f"{commands} commands printed what their pages show; {failures} failures")
+            results = [(line, f"there is no `{name}`") for line, name in check_names(page, home, places)]
+            is_tour = page.name == "library.md"
+            if is_tour if home == REPOSITORY else home in places["folder"] and is_lesson(page):
+                ran = list(run_sessions(page, home))
+                sessions += len(ran)
+                results += [result for result in ran if result[1]]
+            for line, problem in results:
+                print(f"{page}:{line}: in {home.name or 'the repository'}: {problem}")
+            pages += 1
+            failures += len(results)
+    print(f"{pages} pages checked, {sessions} sessions run, {failures} failed")
     return failures
 
 
@@ -145,7 +164,7 @@ def main() -> None:
         os.environ.pop(name, None)
     os.environ["no_proxy"] = "127.0.0.1"
     with tempfile.TemporaryDirectory() as scratch:
-        sys.exit(1 if check(sys.argv[1], write_places(Path(scratch))) else 0)
+        sys.exit(1 if check(sys.argv[1], Path(scratch)) else 0)
 
 
 if __name__ == "__main__":

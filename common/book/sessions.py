@@ -127,8 +127,8 @@ def free_port() -> str:
         return str(probe.getsockname()[1])
 
 
-def run_session(lines: list[str], folder: Path) -> int:
-    """Returns how many commands it ran, or raises Mismatch."""
+def run_session(lines: list[str], folder: Path) -> None:
+    """Raises Mismatch at the first command that does not print what is shown."""
     port = free_port()
     commands = split_at("$ ", [re.sub(rf"\b{PORT}\b", port, line) for line in lines])
     with ExitStack() as servers:
@@ -143,4 +143,3 @@ def run_session(lines: list[str], folder: Path) -> int:
                 run_gdb(command, shown, folder)
             else:
                 compare(command, shown, run(command, folder))
-    return len(commands)

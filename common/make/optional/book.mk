@@ -9,6 +9,7 @@ book: ## build the lessons and the docs into a web site in build/book, with MkDo
 	@$(PYTHON) -B common/book/build.py $(BUILD)
 
 check-book: book ## fail on a broken link in the book, or an asset from outside it
+	@$(PYTHON) -B common/tools/tests/book.py
 	@$(PYTHON) -B common/book/check_site.py $(BUILD)/book
 
 ## PAGES: check-commands takes only the pages whose path matches this shell pattern
