@@ -82,6 +82,7 @@ class Process:
         if self.child.poll() is None:
             os.killpg(self.child.pid, signal.SIGKILL)
             self.child.wait()
+        self.file.close()
 
 
 def run(command: str, folder: Path) -> str:
@@ -89,11 +90,11 @@ def run(command: str, folder: Path) -> str:
     process = Process(command, folder)
     try:
         status = process.child.wait(SECONDS_MAX)
+        output = process.output()
     except subprocess.TimeoutExpired:
         raise Mismatch(f"{command}\n    did not end in {SECONDS_MAX} s") from None
     finally:
         process.stop()
-    output = process.output()
     return output + f"(exit status {status})\n" * (status != 0 and not tidy(output.splitlines()))
 
 
