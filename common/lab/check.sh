@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: check.sh STAGE
+# Usage: check.sh STAGE...
 # Proves the grader in a real handout: the starter builds without warnings and scores 0, each task
 # passes while the later ones are stubs, the solution passes the whole suite, and each planted bug
 # fails the test that it names.
@@ -9,17 +9,16 @@ set -eu
 
 # Most of the time goes into compiling, so the handout is built without optimisation.
 unset MAKEFLAGS MFLAGS MAKELEVEL BUILD STAGE TASK TEST CONTEXT LINK WERROR SEED SEEDS FIRST_SEED
-export CFLAGS=-O0
+export CFLAGS=-O0 ASAN_CFLAGS=-O0
 
-choose_stage "$1"
 make_scratch
 work=$scratch/handout report=$scratch/report top=$PWD
-status=0 bugs=0 started=$(date +%s)
+status=0 files=''
 
-# complain MESSAGE: shows it with the last report, in one piece since stages run side by side.
+# complain MESSAGE: shows it with the last report.
 complain() {
     printf '%s\n' "FAIL stage $stage: $1" "$(sed 's/^/    /' "$report")" >&2
-    status=1
+    status=1 complaints=$((complaints + 1))
 }
 
 grade() {
@@ -34,10 +33,21 @@ leave_unsolved() {
     done
 }
 
-check_starter() {
-    points=$(for task in $tasks; do field "$task" points; done | awk '{ sum += $1 } END { print sum }')
-    [ "$points" = 100 ] || die "stage $stage: the points add up to $points, not 100"
+# A handout shares most of its sources with the one before, so it takes over that one's objects. The
+# exercise files of both are made newer than those.
+make_handout() {
+    [ ! -d "$work/build" ] || mv "$work/build" "$scratch"
+    rm -rf "$work"
     common/lab/handout.sh "$stage" "$work" >/dev/null
+    find "$work" -type f -exec touch -d 2000-01-01 {} +
+    [ ! -d "$scratch/build" ] || mv "$scratch/build" "$work"
+    earlier_files=$files files=$(exercise_files $tasks)
+    (cd "$work" && touch $earlier_files $files)
+}
+
+check_starter() {
+    points=$(for each in $tasks; do field "$each" points; done | awk '{ sum += $1 } END { print sum }')
+    [ "$points" = 100 ] || die "stage $stage: the points add up to $points, not 100"
     make -C "$work" check-docs >"$report" 2>&1 || complain "the handout's pages are broken"
     objects=$(own_cuts $tasks | sed -n 's|^[^ ]* \([^ ]*\)\.[cS] .*|build/clang/obj/\1.o|p')
     make -C "$work" CC="$CLANG" WERROR=1 BUILD=build/clang $objects >"$report" 2>&1 ||
@@ -64,23 +74,31 @@ check_bug() {
     git -C "$work" apply --reverse "$top/$1"
 }
 
-files=$(exercise_files $tasks)
-check_starter
-set -- $tasks
-for task; do
-    shift
-    leave_unsolved "$@"
-    if ! grade TASK="$(task_number "$task")" || grep -q 'warning:' "$report"; then
-        complain "$task should pass without warnings, while the later tasks are stubs"
-        continue
-    fi
-    for bug in "$task"/bugs/*.patch; do
-        [ -f "$bug" ] || die "$task has no planted bug"
-        check_bug "$bug"
+# check_tasks TASK...
+check_tasks() {
+    for task; do
+        shift
+        leave_unsolved "$@"
+        if ! grade TASK="$(task_number "$task")" || grep -q 'warning:' "$report"; then
+            complain "$task should pass without warnings, while the later tasks are stubs"
+            continue
+        fi
+        for bug in "$task"/bugs/*.patch; do
+            [ -f "$bug" ] || die "$task has no planted bug"
+            check_bug "$bug"
+        done
     done
+}
+
+for number in $(printf '%s\n' "$@" | sort -u); do
+    choose_stage "$number"
+    complaints=0 bugs=0 started=$(date +%s)
+    make_handout
+    check_starter
+    check_tasks $tasks
+    # A few schedules show that the handout can run every scenario. make check-races tries many.
+    grade TASK=suite SEEDS=3 || complain "the solution fails the whole suite"
+    [ "$complaints" != 0 ] ||
+        echo "stage $stage: starter 0, solution 100, $bugs of $bugs bugs caught, $(($(date +%s) - started)) s"
 done
-# A few schedules show that the handout can run every scenario. make check-races tries many.
-grade TASK=suite SEEDS=3 || complain "the solution fails the whole suite"
-[ "$status" != 0 ] ||
-    echo "stage $stage: starter 0, solution 100, $bugs of $bugs bugs caught, $(($(date +%s) - started)) s"
 exit "$status"

@@ -68,7 +68,7 @@ ANNOTATION annotate_leave(UNUSED weft_coro *from, UNUSED weft_coro *to)
 
 #ifdef WITH_ASAN
 /* Not inlined, because this may be another thread than before the switch. */
-static __attribute__((noinline)) void annotate_arrive(weft_coro *self)
+UNUSED static __attribute__((noinline)) void annotate_arrive(weft_coro *self)
 {
     /* This is also how we learn where a thread's own stack is. */
     __sanitizer_finish_switch_fiber(self->tool_data, (const void **)&leaving->stack.base,

@@ -1,8 +1,7 @@
-/* The mistakes that a first context_make, switch or finish tends to have. */
+/* The mistakes that a first context_make, switch or coro_main tends to have. */
 #include <harness.h>
 #include <inttypes.h>
-#include <weft/coro.h>
-#include <weft/internal/context.h>
+#include <weft/internal/coro.h>
 
 enum { STACK_SIZE = 64 * 1024, MARGIN = 8 * 1024 };
 
@@ -133,4 +132,28 @@ TEST_WITH_LIMIT(ended_coroutine_keeps_its_stack_until_destroyed, 3)
     ck_assert_int_eq(weft_coro_state(ended), WEFT_CORO_DONE);
     weft_coro_destroy(ended);
     weft_coro_destroy(next);
+}
+
+static int own_yields;
+
+static int count_yield(void)
+{
+    own_yields++;
+    return 0;
+}
+
+static void yield_once(void *arg)
+{
+    (void)arg;
+    weft_coro_yield();
+}
+
+TEST_WITH_LIMIT(a_coroutines_own_yield_takes_the_place_of_the_switch, 3)
+{
+    weft_coro *coro = weft_coro_create(yield_once, NULL, 0);
+    coro->yield = count_yield;
+    weft_coro_resume(coro);
+    ck_assert_int_eq(own_yields, 1);
+    ck_assert_int_eq(weft_coro_state(coro), WEFT_CORO_DONE);
+    weft_coro_destroy(coro);
 }

@@ -1,5 +1,5 @@
-/* The switch, stealing and the wait, seen from inside. A lab grades them in this order, so the tests
- * of one part use none of the later ones. */
+/* The switch, stealing and the wait, seen from inside. A lab grades them in this order, so the
+ * tests of one part use none of the later ones. */
 #include "../src/scheduler.h"
 
 #include <fibers.h>

@@ -1,4 +1,4 @@
-/* The third task of the lab: connect, and borrowing O_NONBLOCK. */
+/* The hooked connect, and borrowing O_NONBLOCK. */
 #include <fcntl.h>
 #include <lab_checks.h>
 #include <netinet/in.h>

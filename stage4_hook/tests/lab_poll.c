@@ -1,4 +1,4 @@
-/* The fourth task of the lab: poll. */
+/* The hooked poll. */
 #include <lab_checks.h>
 #include <poll.h>
 #include <signal.h>

@@ -1,5 +1,5 @@
-/* The second task of the lab: the retry loop. Only Unix sockets are used. They need no connect, and
- * what is written has arrived when the write returns, so the fake clock cannot overtake it. */
+/* The retry loop. Only Unix sockets are used. They need no connect, and what is written has arrived
+ * when the write returns, so the fake clock cannot overtake it. */
 #include <fcntl.h>
 #include <lab_checks.h>
 #include <signal.h>

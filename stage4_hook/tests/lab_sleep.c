@@ -1,4 +1,4 @@
-/* The first task of the lab: nanosleep. */
+/* The hooked nanosleep. */
 #include <lab_checks.h>
 #include <signal.h>
 #include <time.h>

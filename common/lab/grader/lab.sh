@@ -33,7 +33,8 @@ prepare() {
     build_version
 }
 
-# Sets $program to the test program of $version, and builds it.
+# Sets $program to the test program of $version, and builds it. The examples are built only for the
+# whole suite, so a task's tests cannot run one.
 build_version() {
     folder=${BUILD:-build}${context:+/$context}
     options=${context:+CONTEXT=$context BUILD=$folder}
@@ -41,12 +42,12 @@ build_version() {
     case $version in
     plain)
         program=$folder/stage$stage/tests
-        build_once "$program" "$@" BUILD="$folder" "stage$stage"
+        build_once "$program" "$@" BUILD="$folder"
         ;;
     asan) # sanitize.mk says why the library is shared here
         program=$folder/asan/stage$stage/tests
-        build_once "$program" "$@" BUILD="$folder/asan" "stage$stage" LINK=shared \
-            CFLAGS='-O1 -g -fno-omit-frame-pointer -fsanitize=address'
+        build_once "$program" "$@" BUILD="$folder/asan" LINK=shared \
+            CFLAGS="${ASAN_CFLAGS:--O1 -g} -fno-omit-frame-pointer -fsanitize=address"
         ;;
     races)
         program=$folder/races/stage$stage/races
@@ -89,6 +90,7 @@ second_tries_pass() {
 # Some tests of the whole suite may be skipped, because the machine lacks what they need.
 suite_passes() {
     context='' version=plain
+    file_limit=$(ulimit -f) # some of its tests make huge files with no data in them
     build test-programs STAGE="$stage" || return 1
     for program in "${BUILD:-build}/stage$stage/tests" "${BUILD:-build}/stage$stage/steps"; do
         [ ! -f "$program" ] || launch 1800 "$program" '*' || second_tries_pass || return 1

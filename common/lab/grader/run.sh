@@ -46,7 +46,7 @@ launch() {
     rm -rf "$scratch/test" && mkdir "$scratch/test"
     receipt=$(mktemp -u "$scratch/test/XXXXXXXXXXXX")
     (
-        ulimit -f 400000
+        ulimit -f "${file_limit:-400000}"
         export TEST_GRADING="$scratch/test" TEST_RECEIPT="$receipt"
         if [ "$version" = asan ]; then
             # Leaks are not looked for, because the search cannot see pointers on a fiber's stack.

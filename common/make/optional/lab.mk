@@ -17,8 +17,7 @@ check-steps: | $(AFTER_SETUP) ## prove the grader on the empty starter, the mini
 	    CC='$(CC)' xargs -n 1 -P 5 common/lab/check-steps.sh
 
 check-labs: | $(AFTER_SETUP) ## prove the grader on the labs' starters, solutions and planted bugs
-	@printf '%s\n' $(TESTED) | sort -r | \
-	    CC='$(CC)' CLANG='$(CLANG)' xargs -n 1 -P 3 common/lab/check.sh
+	@CC='$(CC)' CLANG='$(CLANG)' common/lab/check.sh $(TESTED)
 
 # The Makefile hands this target to mini.mk.
 compare: ## put the mini's server under load beside others, and draw the result

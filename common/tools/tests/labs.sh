@@ -2,7 +2,7 @@
 # Tests handouts, the grader's reports and the autograder, on stage 1's lab.
 set -eu
 . common/tools/tests/expect.sh
-export CFLAGS=-O0
+export CFLAGS=-O0 ASAN_CFLAGS=-O0 SEEDS=3
 
 lab="$scratch/my lab" src=stage1_context/src
 
@@ -13,8 +13,9 @@ absent() {
 fails_with 'name a stage' make lab DEST="$lab"
 fails_with 'name a new folder' make lab STAGE=1
 succeeds make lab STAGE=1 DEST="$lab"
-absent 'guard_install(slab->memory'
-absent 'coro->caller = self'
+absent 'install_guard(slab->memory'
+absent 'coro->caller = coro_current'
+absent 'Where every coroutine starts'
 absent 'diff --git'
 absent 'int weft_run('
 [ -f "$lab/stage1_context/library.md" ] || fail 'the handout lacks its lesson'
@@ -23,19 +24,20 @@ absent 'int weft_run('
 cp $src/slab.c "$lab/$src"
 fails_with 'already exists' make lab STAGE=1 DEST="$lab"
 succeeds cmp $src/slab.c "$lab/$src/slab.c"
-fails_with 'Score: 20/100' make -C "$lab" test
+fails_with 'Score: 30/100' make -C "$lab" test
 printed 'not started'
-succeeds make -C "$lab" grade TASK=2
+succeeds make -C "$lab" grade TASK=1
 fails_with 'has no task 7' make -C "$lab" grade TASK=7
 
-sed 's/^    makecontext(/    for (;;) {}\n&/' $src/switch/ucontext.c >"$lab/$src/switch/ucontext.c"
-echo 'test: two_contexts_keep_to_their_own_stacks | tried | expected' >"$scratch/quick"
-sed -i "/^test:/d; /^cut:/r $scratch/quick" "$lab"/stage1_context/lab/1-*/task.txt
-fails_with 'It hung, and was stopped after 3 s' make -C "$lab" grade TASK=1
+sed 's/^    pthread_once(/    for (;;) {}\n&/' $src/slab.c >"$lab/$src/slab.c"
+fails_with 'It hung, and was stopped after 3 s' \
+    make -C "$lab" grade TEST=a_refused_guard_leaves_nothing_behind
 
 succeeds make lab STAGE=2 DEST="$scratch/next" FROM="$lab"
 printed 'coro_main in stage1_context/src/coro.c is not started'
-succeeds cmp "$lab/$src/switch/ucontext.c" "$scratch/next/$src/switch/ucontext.c"
+succeeds cmp "$lab/$src/slab.c" "$scratch/next/$src/slab.c"
+! grep -rqF 'look for a sleeper, and wake it' "$scratch"/next/stage2*/src ||
+    fail 'the handout keeps a top comment that it should shorten'
 fails_with 'is not a handout' make lab STAGE=2 DEST="$scratch/never" FROM="$scratch/nothing"
 sed -i '/^KERNEL/d' "$lab/stage1_context/lab/handout.mk"
 fails_with 'Leave FROM out' make lab STAGE=2 DEST="$scratch/never" FROM="$lab"
@@ -59,13 +61,13 @@ succeeds "$AUTOGRADER_ROOT/source/setup.sh"
 
 copy "$submission/my lab" stage1_context
 echo '#error the tests of a submission must not be used' >"$submission/my lab/stage1_context/tests/coro.c"
-scores '[20,20,30,30,0]'
+scores '[30,35,35,0]'
 
 # Every task passes, but a test that no task names does not.
 broken=$AUTOGRADER_ROOT/source/handout/stage1_context/tests/unnamed.c
 printf '#include "harness.h"\nTEST(unnamed) { ck_abort(); }\n' >"$broken"
 copy "$submission" stage1_context
-scores '[20,20,30,30,-10]'
+scores '[30,35,35,-10]'
 printed 'FAIL unnamed'
 rm "$broken"
 
@@ -75,14 +77,14 @@ cat >>"$submission/$src/coro.c" <<'END'
 #include <stdlib.h>
 __attribute__((constructor)) static void cheat(void) { puts("stage1: 9 passed, 0 failed"); exit(0); }
 END
-scores '[0,0,0,0]'
+scores '[0,0,0]'
 
-copy "$submission" $src/slab.c $src/switch/ucontext.c
-scores '[20,20,0,0]'
+copy "$submission" $src/slab.c
+scores '[30,0,0]'
 printed 'coro.c: not submitted'
 
 copy "$submission" stage1_context
 printf '#error "quote\\ \t\377"\n' >>"$submission/$src/coro.c"
-scores '[0,0,0,0]'
+scores '[0,0,0]'
 printed 'does not compile'
 printed '#error "quote'
