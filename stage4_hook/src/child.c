@@ -1,5 +1,6 @@
-/* The wait family. No descriptor reports all that these can wait for, such as any child in a group
- * or one that stops. So they ask with WNOHANG, and nap in between. */
+/* waitpid and its relatives. They can wait for things that no descriptor reports, such as any child
+ * in a process group, or a child that stops. So the hooks ask with WNOHANG, which means "do not
+ * block", and take naps in between. */
 #include "retry.h"
 
 #include <sys/resource.h>
@@ -7,8 +8,9 @@
 
 enum { BY_PIDFD = 3 }; /* P_PIDFD, which glibc names only from 2.36 */
 
-/* Call it after an answer of "none yet". The kernel looks for a child before it looks for a signal,
- * so SIGCHLD does not fail the call that it is about: we too ask once more before giving up. */
+/* Call it when no child was ready. On a thread, the SIGCHLD of a child that ends does not make the
+ * wait for that child fail, because the kernel looks for a child before it looks for a signal. So
+ * after a nap that failed, we too ask once more before we give up. */
 static bool ask_again(struct call *call, int options, int *error)
 {
     if (options & WNOHANG)

@@ -1,10 +1,11 @@
-/* connect and accept. Neither has a flag like MSG_DONTWAIT, so each borrows O_NONBLOCK. */
+/* connect and accept. Neither has a flag like MSG_DONTWAIT, so each sets O_NONBLOCK for the
+ * length of one system call. descriptor.c explains how. */
 #include "retry.h"
 
 struct connection {
     const struct sockaddr *address;
     socklen_t size;
-    long pending; /* how the first attempt said "not yet", or 0 */
+    long pending; /* the first attempt's error, such as -EINPROGRESS, or 0 */
 };
 
 static long call_connect(struct io *io)

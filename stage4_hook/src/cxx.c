@@ -1,6 +1,7 @@
-/* C++. Its runtime keeps the exceptions that are being thrown or caught for each thread, but they
- * belong to a fiber. So a fiber takes them along when it leaves the thread, and puts them back when
- * it resumes. Nothing here is in use unless the program is linked with a C++ runtime. */
+/* C++ exceptions. The C++ runtime records, for each thread, the exceptions that are being thrown or
+ * handled. If a fiber waited in a catch block, `throw;` could then throw another fiber's exception.
+ * So a fiber saves that record when it is suspended, and puts it back when it resumes. Nothing here
+ * is in use unless the program is linked with a C++ runtime. */
 #include "hook.h"
 
 #include <sys/single_threaded.h>
@@ -38,8 +39,8 @@ static void begin_run(void)
 {
     move_exceptions(&of_caller, true);
 
-    /* If a process has never had a second thread, the C++ runtime takes two fibers that initialise
-     * one static variable for a recursion, and aborts. */
+    /* Two fibers may reach a static variable while it is being initialised. If the process has
+     * never had a second thread, the C++ runtime believes that this is a recursion, and aborts. */
     pthread_t thread;
     bool before = weft_set_hooks(false);
     if (__libc_single_threaded && pthread_create(&thread, NULL, do_nothing, NULL) == 0)

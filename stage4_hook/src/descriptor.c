@@ -1,9 +1,10 @@
-/* A descriptor's O_NONBLOCK flag, and its end.
+/* The O_NONBLOCK flag of a descriptor, and closing a descriptor.
  *
- * The flag is the program's, and all copies of a descriptor share it. Some calls can be kept from
- * blocking in no other way, so for them it is set, for one system call, under a lock. Whatever else
- * reads or changes the flag takes that lock too, and so never sees ours. Copies have different
- * numbers but one inode, which therefore picks the lock. */
+ * The flag belongs to the program, and all copies of a descriptor share it. But for some calls it
+ * is the only way to keep them from blocking. For those we borrow it: we take a lock, set the flag,
+ * make one system call, and clear the flag again. Every hook that reads or changes the flag takes
+ * that lock too, so the program never sees a borrowed flag. Copies of a descriptor have different
+ * numbers but the same inode (the kernel's identity of a file), so the inode chooses the lock. */
 #include "retry.h"
 
 #include <fcntl.h>
@@ -36,7 +37,7 @@ static void unlock_flags(struct spinlock *lock)
         spin_unlock(lock);
 }
 
-/* Gives the flags as the program set them, or minus an error. */
+/* Returns the flags as the program set them, or a negative error. */
 static long read_flags(int fd)
 {
     unsigned before = returned;
@@ -84,8 +85,8 @@ long without_blocking(struct io *io, long (*attempt)(struct io *))
     return result;
 }
 
-/* The last argument of fcntl and ioctl is an int, a pointer or missing. libc too reads a pointer.
- */
+/* The last argument of fcntl and ioctl is an int, a pointer, or missing. We read it as a pointer in
+ * every case, as libc does. */
 #define LAST_ARGUMENT(after)                                                                       \
     ({                                                                                             \
         va_list rest;                                                                              \
@@ -117,8 +118,9 @@ HOOK(int, ioctl, int fd, unsigned long request, ...)
     return result;
 }
 
-/* A thread that waits holds on to the file. A fiber has only the number, and would try again on
- * whatever gets that number next. So a close, by any thread, ends the waits with EBADF. */
+/* A thread that waits keeps its file open inside the kernel. A fiber has only the number, and would
+ * try again on whatever file gets that number next. So a close, by any thread, ends the waits with
+ * EBADF. */
 HOOK(int, close, int fd)
 {
     if (!runtime_is_usable())

@@ -1,4 +1,13 @@
-/* What the hooks share. Include it before any other header. */
+/* What the hooks share. Include it before any other header.
+ *
+ * A hook is a function of ours that has the name of one of libc's, and so takes its place. libc's
+ * own function is called the real one. Two more words are used in all of this stage:
+ *
+ * A nap is a short sleep, after which a fiber checks again. It is for events that epoll cannot
+ * report.
+ *
+ * A call is overdue if it is inside weft_library_timeout, and its fiber is past its deadline or is
+ * cancelled. overdue.c explains what happens to it. */
 #pragma once
 
 /* These would make libc's headers wrap or rename the very functions that we define. */
@@ -20,9 +29,9 @@
 /* Begins the definition of a function that takes the place of libc's. */
 #define EXPORT __attribute__((visibility("default")))
 
-/* The same, for one that also calls libc's, as REAL(name). That one is looked up as the program
- * loads, because a signal handler must not call dlsym. If another library's constructor needs it
- * sooner, it is looked up then. */
+/* The same, for a hook that also calls the real function, as REAL(name). The real function is
+ * looked up while the program loads, because a signal handler must not call dlsym. If another
+ * library's constructor calls the hook before that, REAL looks it up then. */
 #define HOOK(type, name, ...)                                                                      \
     __attribute__((unused)) static void *_Atomic real_##name;                                      \
     AT_LOAD static void find_##name(void)                                                          \
@@ -49,9 +58,9 @@ struct hook_state {
 struct call {
     weft_fiber *self;
     int saved_errno;
-    int overdue;          /* in weft_library_timeout: ETIMEDOUT or ECANCELED, once either applies */
+    int overdue;          /* 0, or why the call is overdue: ETIMEDOUT or ECANCELED */
     bool restarts;        /* a handler installed with SA_RESTART does not end its waits */
-    const sigset_t *mask; /* nor do these signals; may be NULL */
+    const sigset_t *mask; /* signals that do not end its waits; may be NULL */
     weft_time nap;        /* the length of its last nap */
 };
 
@@ -61,27 +70,29 @@ struct hook_state *hook_state(const weft_fiber *fiber);
 /* Returns false if this call must not park, and should go to the real function. */
 bool call_begin(struct call *call);
 
-/* Turns a result, or minus an error, into what libc would return and leave in errno. */
+/* Inside the hooks, a failure is a negative number, such as -EBADF. This turns `result` into what
+ * libc would return, and sets errno as libc would. */
 long call_end(const struct call *call, long result);
 
 /* Returns ETIMEDOUT or ECANCELED if the call must fail with it, or 0. In weft_library_timeout it
  * returns 0, and sets call->overdue instead. */
 int call_check(struct call *call);
 
-/* Parks until one of the descriptors, perhaps none, may be ready, or until the moment `until`.
- * Returns 0 for either, so look at both. Otherwise ETIMEDOUT, ECANCELED, EINTR or EBADF.
- * It also returns 0 when the call becomes overdue, and ignores the deadline from then on. */
+/* Parks until one of the descriptors may be ready, or until the moment `until`. `count` may be 0.
+ * It returns 0 in both cases, so the caller must check the descriptors and the clock itself. It
+ * also returns 0 when the call becomes overdue, and ignores the fiber's deadline from then on.
+ * Errors: ETIMEDOUT, ECANCELED, EINTR, EBADF. */
 int call_wait(struct call *call, struct fd_waiter *waiters, size_t count, weft_time until);
 
-/* The same, for what epoll cannot watch. It takes a nap: a short sleep, longer each time. */
+/* The same, but it takes a nap. Each nap of one call is longer than the one before. */
 int call_nap(struct call *call, weft_time until);
 weft_time next_nap(struct call *call);
 
 /* process.c. False in a signal handler, which may have interrupted the holder of one of the
  * runtime's locks, and in a child process, which has the runtime's memory but not its workers. */
 bool runtime_is_usable(void);
-bool is_run_process(void);   /* asks the kernel */
-void child_may_follow(void); /* call it before a system call that makes a process */
+bool is_run_process(void);          /* whether this process called weft_run */
+void note_system_call(long number); /* call it before one that may make a process */
 
 /* signal.c */
 bool in_signal_handler(void);
@@ -89,7 +100,17 @@ void signals_forget(const struct call *call);
 int signals_enter_wait(const struct call *call); /* EINTR if a handler has ended the call, or 0 */
 void signals_leave_wait(const struct call *call);
 
-/* poll.c. ppoll until a moment on the clock; gives the count or minus an error. */
+/* inside_libc.c. Returns fn(arg), with its errno. On a fiber, fn runs on a new thread while the
+ * fiber parks. */
+int call_on_thread(int (*fn)(void *), void *arg);
+
+/* Some functions of libc, such as fprintf, put a record on their stack and link it into a list that
+ * belongs to the thread. libc uses the list to clean up if the thread is cancelled. A fiber that
+ * parks inside such a function must take the list away first, or the next fiber would link its own
+ * records to that stack. This sets the thread's list, and returns what it was. */
+void *swap_libc_cleanups(void *list);
+
+/* poll.c. Like ppoll, but it times out at `until`. Returns the count or a negative error. */
 long poll_until(struct call *call, struct pollfd *entries, nfds_t count, weft_time until);
 
 /* overdue.c. Shuts down the connections that an overdue poll or epoll_wait waits on. */

@@ -1,9 +1,10 @@
 /* weft_library_timeout: ending a call with a failure that its caller knows.
  *
- * On a thread, poll never fails with ETIMEDOUT, so no library is written for that. libpq, given it,
- * believes that its connection is idle, and hands the late answer to the next query. Every network
- * library is written for a broken connection. So when a call is overdue (its fiber is cancelled or
- * past its deadline) and would have to wait, we break the connection that it would wait on. */
+ * On a thread, poll never fails with ETIMEDOUT, so no library is written for that. If libpq gets
+ * that error, it believes that its connection is idle, and gives the late answer to the next query.
+ * Every network library is written for a broken connection. So when a call is overdue (its fiber is
+ * cancelled or past its deadline) and would have to wait, we break the connection that it would
+ * wait on. */
 #include "retry.h"
 
 #include <stdlib.h>
@@ -34,7 +35,7 @@ int end_overdue(struct io *io)
     return socket_option(io->fd, SO_ACCEPTCONN) == 1 ? ECONNABORTED : ECONNREFUSED;
 }
 
-/* Whether socketpair made it: then neither end has an address. */
+/* Whether the socket was made by socketpair. If so, neither end has an address. */
 static bool is_half_of_pair(int fd)
 {
     struct sockaddr address;
@@ -75,8 +76,9 @@ static bool break_all(const struct pollfd *entries, nfds_t count, bool pairs_too
     return broke;
 }
 
-/* Beside its connection, a library such as libcurl polls a socket pair with which it wakes itself.
- * It would never replace that, so pairs are shut down only if there is nothing else. */
+/* A library such as libcurl polls its connection, and also a socket pair with which it wakes
+ * itself. If that pair broke, the library would never make a new one. So pairs are shut down only
+ * if the call waits on no other connection. */
 void break_polled(const struct pollfd *entries, nfds_t count)
 {
     if (!break_all(entries, count, false))

@@ -11,9 +11,10 @@ static long poll_now(struct pollfd *entries, nfds_t count, const sigset_t *mask)
     return SYSCALL(SYS_ppoll, entries, count, &(struct timespec){0}, mask, (size_t)NSIG / 8);
 }
 
-/* The mask of ppoll lets blocked signals in for the wait. A fiber cannot change its thread's mask
- * while others run, so it waits on a signalfd for them too, and the next poll_now takes the signal.
- * Returns -1 if there are none. */
+/* The mask of ppoll unblocks some signals for the length of the wait. A parked fiber cannot do
+ * that, because other fibers use its thread. So it also waits on a signalfd, a descriptor that is
+ * readable while one of those signals is pending. The next poll_now then runs the handler. Returns
+ * that descriptor, or -1 if the mask unblocks nothing. */
 static int watch_signals(const sigset_t *mask)
 {
     sigset_t wanted;

@@ -1,9 +1,8 @@
 /* Telling a child process from its parent, without a system call in every hook.
  *
  * A child of fork has a copy of the runtime's memory, and a child of vfork shares it, but neither
- * has the workers. fork calls a function of ours in the child. The other ways to make a process do
- * not, so their hooks set `may_be_child`. Only while that is set do we ask the kernel who we are.
- */
+ * has the workers. fork tells us of the child through pthread_atfork. The other ways to make a
+ * process do not, so their hooks set `may_be_child`. We call getpid only while that is set. */
 #include "hook.h"
 
 #include <stdarg.h>
@@ -33,7 +32,7 @@ bool is_run_process(void)
     return getpid() == run_process;
 }
 
-/* Not inlined, for the same reason as weft_self. */
+/* Not inlined: a caller might keep the thread-local's address while its fiber changes thread. */
 __attribute__((noinline)) bool runtime_is_usable(void)
 {
     if (!run_process || in_signal_handler())
@@ -43,22 +42,28 @@ __attribute__((noinline)) bool runtime_is_usable(void)
     return !may_be_child;
 }
 
-void child_may_follow(void)
+void note_system_call(long number)
 {
-    may_be_child = true;
+#ifdef SYS_fork /* AArch64 has only clone */
+    if (number == SYS_fork)
+        may_be_child = true;
+#endif
+    if (number == SYS_clone || number == SYS_clone3)
+        may_be_child = true;
 }
 
 /* The child runs on the parent's stack, and would overwrite a frame of ours that the parent still
- * needs. So the last line must compile to a jump, which leaves no frame. hooks.mk sees to that. */
+ * needs. So the last line must compile to a jump, which leaves no frame. hooks.mk sets the flags
+ * that make sure of that. */
 HOOK(pid_t, vfork, void)
 {
-    child_may_follow();
+    may_be_child = true;
     return REAL(vfork)();
 }
 
 HOOK(pid_t, _Fork, void)
 {
-    child_may_follow();
+    may_be_child = true;
     return REAL(_Fork)();
 }
 
@@ -69,6 +74,6 @@ HOOK(int, clone, int (*fn)(void *), void *stack, int flags, void *arg, ...)
     void *parent_id = va_arg(rest, void *), *tls = va_arg(rest, void *);
     void *child_id = va_arg(rest, void *);
     va_end(rest);
-    child_may_follow();
+    may_be_child = true;
     return REAL(clone)(fn, stack, flags, arg, parent_id, tls, child_id);
 }

@@ -20,7 +20,8 @@ static bool is_unix(int fd)
     return socket_option(fd, SO_DOMAIN) == AF_UNIX;
 }
 
-/* Descriptors end a read, even if there was no room for them. Lost credentials do not. */
+/* A Unix socket can carry descriptors beside its bytes. A read stops where it meets some, even if
+ * the caller had no room for them. It does not stop at credentials for which there was no room. */
 static bool carries_descriptors(int fd, struct msghdr *message)
 {
     for (struct cmsghdr *item = CMSG_FIRSTHDR(message); item; item = CMSG_NXTHDR(message, item))
@@ -101,7 +102,7 @@ EXPORT int eventfd_read(int fd, eventfd_t *value)
     return read(fd, value, sizeof *value) == sizeof *value ? 0 : -1;
 }
 
-/* A peek takes nothing, so each attempt starts from the beginning. */
+/* MSG_PEEK leaves the bytes in the socket, so each attempt starts from the beginning. */
 static long attempt_peek(struct io *io)
 {
     bool ended = events_now(io->fd, POLLRDHUP) & (POLLRDHUP | POLLHUP);
@@ -127,7 +128,7 @@ static ssize_t receive(struct call *call, int fd, struct msghdr *message, int fl
     struct io io = {
         call, fd, POLLIN, attempt_receive, &asked, flags, .args = results ? message : NULL};
     io.never_waits = never_waits(fd, flags);
-    if (flags & MSG_PEEK && socket_option(fd, SO_PEEK_OFF) < 0) /* with it, peeks move on */
+    if (flags & MSG_PEEK && socket_option(fd, SO_PEEK_OFF) < 0) /* if set, the kernel advances */
         io.attempt = attempt_peek;
     return call_end(call, retry(&io));
 }

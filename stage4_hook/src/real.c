@@ -1,4 +1,4 @@
-/* Finding the functions that the hooks hide, and checking that they are hidden. */
+/* Finding libc's real functions, and checking that the program's calls reach our hooks first. */
 #include "hook.h"
 
 #include <dlfcn.h>
@@ -11,7 +11,7 @@ void *next_definition(const char *name)
 {
     void *next = dlsym(RTLD_NEXT, name);
 #ifdef __x86_64__
-    /* Before glibc 2.36, that search finds the condition variables of 2002, which glibc keeps. */
+    /* Before glibc 2.36, that search finds an old version of these, kept for old programs. */
     if (strncmp(name, "pthread_cond_", 13) == 0 && !strstr(name, "clock") &&
         next == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5"))
         next = dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2");
@@ -19,7 +19,7 @@ void *next_definition(const char *name)
     return next;
 }
 
-/* If libc comes before Weft, nothing comes after, but a call may still reach one of our hooks. */
+/* If libc comes before Weft, RTLD_NEXT finds nothing. A call may still reach a hook. */
 static void *in_libc(const char *name)
 {
     void *libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
@@ -35,7 +35,15 @@ void *find_real(void *_Atomic *known, const char *name)
     return function;
 }
 
-/* It asks for a name that sanitizers leave alone, since they too come before libc. */
+/* The start of the program or shared library in which the dynamic linker finds `name`. */
+static void *provider_of(const char *name)
+{
+    Dl_info info;
+    return dladdr(dlsym(RTLD_DEFAULT, name), &info) ? info.dli_fbase : NULL;
+}
+
+/* It checks whose __ppoll_chk the program gets. Sanitizers also come before libc, and replace most
+ * other names, but not that one. */
 static void warn_if_libc_is_first(void)
 {
     static const char warning[] =
@@ -43,7 +51,7 @@ static void warn_if_libc_is_first(void)
         "      like block the worker. Link the program itself with -lweft, before any -lc (use\n"
         "      -Wl,--no-as-needed if it calls no weft_ function), or set LD_PRELOAD=libweft.so.0\n";
     static bool checked;
-    if (!checked && dlsym(RTLD_DEFAULT, "__ppoll_chk") == in_libc("__ppoll_chk"))
+    if (!checked && provider_of("__ppoll_chk") == provider_of("gnu_get_libc_version"))
         SYSCALL(SYS_write, STDERR_FILENO, warning, sizeof warning - 1);
     checked = true;
 }

@@ -1,7 +1,7 @@
 /* Name look-ups. glibc waits for a name server with calls of its own that no hook sees, so the real
  * function runs in the offload pool.
  *
- * Nothing can stop it there, yet a deadline must end the caller's wait. So a second fiber waits for
+ * Nothing can stop it there, but a deadline must end the caller's wait. So a second fiber waits for
  * the pool, on a copy of the arguments, and whichever of the two is done last frees the copy. */
 #include "hook.h"
 

@@ -37,7 +37,8 @@ static weft_time socket_deadline(const struct io *io)
     return weft_after(from_timeval(&timeout));
 }
 
-/* No close wakes a nap, so it checks that the number still means the same file. */
+/* A close does not wake a fiber from a nap. So afterwards, check that the descriptor's number still
+ * refers to the same file. */
 static int nap_on(struct io *io)
 {
     struct stat before, after;
@@ -85,13 +86,13 @@ static bool could_wait(const struct io *io)
 /* A fiber whose calls never have to wait must still let others run. But code that is safe on
  * threads may keep data in a thread-local across a call that cannot wait, such as a write to a
  * file. So the fiber yields only in a call that could have waited. Finding that out takes system
- * calls, so it is done only when the budget is spent. */
+ * calls, so it is done only when the fiber has used up its budget (see CALL_BUDGET). */
 static void take_turn(const struct io *io)
 {
     weft_fiber *self = io->call->self;
     if (self->worker->budget > 0 || could_wait(io))
         spend_budget(self);
-    else /* Vary the amount, or a loop of two calls would always run out at the same one. */
+    else /* Vary the new budget, or in a loop it might always run out at this same call. */
         self->worker->budget = CALL_BUDGET - hook_state(self)->refills++ % 8;
 }
 

@@ -1,17 +1,18 @@
-/* The loop that every call on a single descriptor shares. src/retry.c explains it. */
+/* The loop that every call on a single descriptor shares. retry.c explains it. */
 #pragma once
 
 #include "hook.h"
 
 #include <sys/uio.h>
 
+/* One hooked call on one descriptor. */
 struct io {
     struct call *call;
     int fd;
     short events; /* what it waits for: POLLIN or POLLOUT */
 
-    /* Makes the call once, without blocking, for what is not `done` yet. Gives a count or minus an
-     * error, and may change the fields below. */
+    /* Makes the system call once, without blocking, for the part that is not `done` yet. Returns a
+     * count or a negative error, and may change the fields below. */
     long (*attempt)(struct io *);
     struct msghdr *message; /* the arguments of a read or write, as recvmsg or sendmsg has them */
     int flags;
@@ -19,29 +20,30 @@ struct io {
 
     bool never_waits; /* as with MSG_DONTWAIT */
     mode_t type;      /* S_IFSOCK, S_IFIFO and so on, or 0 until the kernel has been asked */
-    int broken_error; /* how it says that the connection is broken, if not by ECONNRESET */
-    size_t least;     /* go on until this much is done; 0 is content with any success */
-    size_t done;
-    weft_time until; /* when the socket's timeout ends; 0 until the kernel has been asked */
+    int broken_error; /* the call's error for a broken connection; 0 means ECONNRESET */
+    size_t least;     /* go on until this much is done; if 0, any success ends the call */
+    size_t done;      /* the sum of the attempts' results so far */
+    weft_time until;  /* when the socket's timeout ends; 0 until the kernel has been asked */
 };
 
-/* retry.c. Gives the total, or minus an error if nothing was done. */
+/* retry.c. Returns the total, or a negative error if nothing was done. */
 long retry(struct io *io);
-short events_now(int fd, short events);
-int socket_option(int fd, int option); /* an int at SOL_SOCKET, or -1 */
+short events_now(int fd, short events); /* what poll reports, without waiting */
+int socket_option(int fd, int option);  /* an int at SOL_SOCKET, or -1 */
 
-/* Whether a call that has had to wait finds its socket shut for reading. Some sockets then go on
- * saying EAGAIN, and give the true result only to a blocking call, which can no longer block. */
+/* Whether the call has had to wait, and its socket is now shut down for reading. Some sockets then
+ * still answer a non-blocking call with EAGAIN. Only a blocking call gets the true result, and it
+ * is safe to make one, because it can no longer block. */
 bool is_shut_down(const struct io *io);
 
 /* descriptor.c */
 bool is_nonblocking(int fd);
-mode_t type_of(int fd); /* S_IFREG stands for all that has no readiness to wait for */
+mode_t type_of(int fd); /* S_IFREG also for other things that are always ready */
 
 /* Runs the attempt with O_NONBLOCK set on io->fd, for calls that have no flag of their own. */
 long without_blocking(struct io *io, long (*attempt)(struct io *));
 
-/* overdue.c. Gives the error for an overdue call that would wait, or 0 if it has to go on. */
+/* overdue.c. Returns the error for an overdue call that would wait, or 0 if it must wait anyway. */
 int end_overdue(struct io *io);
 bool is_connection(int fd);
 

@@ -12,8 +12,8 @@ enum { SETS = 3 };
 static const short asked[SETS] = {POLLIN, POLLOUT, POLLPRI};
 static const short counted[SETS] = {POLLIN | POLLHUP | POLLERR, POLLOUT | POLLERR, POLLPRI};
 
-/* Programs pass a limit far beyond their sets, as in select(getdtablesize(), ...). They get away
- * with it because the kernel stops at the size of the process's descriptor table. */
+/* Programs pass a limit far beyond their sets, as in select(getdtablesize(), ...). That works
+ * only because the kernel stops at the size of the process's descriptor table. */
 static int within_table(int limit)
 {
     FILE *status = limit > FD_SETSIZE ? fopen("/proc/self/status", "re") : NULL;

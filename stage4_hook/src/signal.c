@@ -4,14 +4,16 @@
  *
  * A signal interrupts one thread, and Linux picks the main thread if it can. The first fiber stands
  * for the thread that called weft_run: a handler that runs there ends that fiber's wait, and no
- * other's. The handler cannot wake it, which takes locks, so it posts a message to the worker.
+ * other's. To wake a fiber needs locks, which a handler must not take. So it posts a message to
+ * the worker.
  *
  *     the first fiber                      a handler on its thread
  *     1. say that it is waiting            1. note the signal
  *     2. look for noted signals            2. if the fiber is waiting, post the message
  *     3. park
  *
- * Wherever the handler falls, one sees the other, and the worker reads the message after step 3. */
+ * At whatever point the handler runs, either the fiber sees the signal or the handler sees that the
+ * fiber is waiting. The worker reads the message only after the fiber has parked. */
 #include "hook.h"
 
 #include <setjmp.h>
@@ -37,7 +39,7 @@ AT_LOAD static void watch_runs(void)
     extension_add(&extension);
 }
 
-/* Not inlined, for the same reason as weft_self. */
+/* Not inlined: a caller might keep the thread-local's address while its fiber changes thread. */
 __attribute__((noinline)) bool in_signal_handler(void)
 {
     return handling;

@@ -1,4 +1,4 @@
-/* The sleep family. */
+/* nanosleep and its relatives. */
 #include "hook.h"
 
 #define CANCELLATION ((weft_time)-1) /* any other value of `reported` is a deadline */

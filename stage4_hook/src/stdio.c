@@ -1,13 +1,14 @@
 /* stdio. Calls inside libc never pass our hooks, so a stream that fdopen made blocks the worker,
  * and so do system and pclose. */
-#include "threads/threads.h"
+#include "hook.h"
 
 #include <fcntl.h>
 #include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* A stream from fopencookie calls these four in place of libc's own. Its cookie is the number. */
+/* fopencookie makes a stream that calls these four functions for its I/O. It passes them a pointer
+ * of our choice, in which we store the descriptor. */
 static ssize_t read_stream(void *fd, char *buffer, size_t size)
 {
     void *cleanups = swap_libc_cleanups(NULL);
@@ -62,8 +63,8 @@ FILE *weft_fdopen(int fd, const char *mode)
     return stream;
 }
 
-/* On a thread of their own these two are exactly libc's. The offload pool would not do: a command
- * can run for hours, and a few of them would fill it. */
+/* These run libc's own functions on a new thread. The offload pool is not suitable: a command can
+ * run for hours, and a few of them would fill the pool. */
 HOOK(int, system, const char *command)
 {
     return call_on_thread((int (*)(void *))REAL(system), (void *)command);

@@ -1,4 +1,4 @@
-/* libc's ways to say how long, in terms of the clock. Lengths stop at WEFT_FOREVER. */
+/* Converting libc's timeouts to weft_time. A length that is too large becomes WEFT_FOREVER. */
 #pragma once
 
 #include <sys/time.h>

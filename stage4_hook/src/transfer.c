@@ -22,7 +22,7 @@ bool has_bytes(const struct iovec *parts, int count)
     return count > 0;
 }
 
-/* The caller's array is not ours to change, so a part that is half done goes alone, in `spare`. */
+/* The caller's array is not ours to change, so we copy a half-done part to `spare`. */
 struct msghdr rest_of(const struct io *io, struct iovec *spare)
 {
     struct msghdr rest = *io->message;
@@ -80,9 +80,10 @@ static long move_on_socket(struct io *io)
     return io->events == POLLIN ? attempt_receive(io) : attempt_send(io);
 }
 
-/* No one system call suits every kind of descriptor, and to ask for the kind costs another. So each
- * number remembers which way worked last. That is only a guess, since the number may have a new
- * owner: no way can block, and a wrong one only wastes a system call. */
+/* Each kind of descriptor needs a different system call for an attempt that does not block. To ask
+ * the kernel for the kind would cost one more. So we remember, for each number, which way worked
+ * last time. That is only a guess, because the number may refer to another file by now. A wrong
+ * guess is harmless: it cannot block, and only wastes a system call. */
 enum way { AS_SOCKET, WITH_NOWAIT, ASK_FIRST };
 static _Atomic unsigned char guesses[1024][2];
 
@@ -110,7 +111,7 @@ static long attempt_by_type(struct io *io, long result)
     } else if (refused) { /* FIFOs, terminals, and older kernels */
         result = without_blocking(io, move_plainly);
     }
-    /* These take all of a write. For an eventfd, a short write is the whole call. */
+    /* A blocking write to one of these goes on until all is written. To an eventfd it does not. */
     if (io->events == POLLOUT && result > 0 &&
         (io->type == S_IFSOCK || io->type == S_IFIFO || isatty(io->fd)))
         io->least = total;

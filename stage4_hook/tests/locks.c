@@ -119,6 +119,13 @@ TWIN_TEST(locking_twice_is_an_error_where_glibc_says_so)
     ck_assert_int_eq(pthread_rwlock_wrlock(&rwlock), EDEADLK);
 }
 
+TWIN_TEST(a_free_lock_refuses_a_clock_that_it_cannot_wait_on)
+{
+    struct timespec soon = in_ms(CLOCK_BOOTTIME, 5);
+    ck_assert_int_eq(pthread_mutex_clocklock(&mutex, CLOCK_BOOTTIME, &soon), EINVAL);
+    ck_assert_int_eq(pthread_rwlock_clockrdlock(&rwlock, CLOCK_BOOTTIME, &soon), EINVAL);
+}
+
 static void read_too(int unused)
 {
     (void)unused;
@@ -215,6 +222,29 @@ FIBER_TEST(a_fiber_that_takes_a_lock_again_and_again_starves_no_other, 1)
         ck_assert(other_got_it);
         join(other);
     }
+}
+
+enum { HANDOVERS = 20000 }; /* too many to finish, if each made the next one slower */
+
+static void unlock_for_other(void *unused)
+{
+    (void)unused;
+    for (int i = 0; i < HANDOVERS; i++) {
+        sem_wait(&semaphore);
+        pthread_mutex_unlock(&mutex);
+    }
+}
+
+FIBER_TEST(a_plain_mutex_may_be_unlocked_by_another_fiber, 1)
+{
+    sem_init(&semaphore, 0, 0);
+    weft_fiber *other = spawn(unlock_for_other, NULL);
+    for (int i = 0; i < HANDOVERS; i++) {
+        pthread_mutex_lock(&mutex);
+        sem_post(&semaphore);
+    }
+    join(other);
+    ck_assert_int_eq(pthread_mutex_trylock(&mutex), 0);
 }
 
 static long total;

@@ -8,8 +8,8 @@
 #include <dlfcn.h>
 #include <link.h>
 
-static uintptr_t code_start, code_size; /* the piece of code that has malloc in it */
-static bool in_program;                 /* the piece also has the rest of the program */
+static uintptr_t code_start, code_size; /* the loaded segment that contains malloc */
+static bool in_program;                 /* that segment also has the program's own code */
 
 static int look_in(struct dl_phdr_info *object, size_t size, void *address)
 {
@@ -26,8 +26,8 @@ static int look_in(struct dl_phdr_info *object, size_t size, void *address)
     return 0;
 }
 
-/* A sanitizer has a malloc too, but that takes no lock of libc's, and it passes others' calls on.
- */
+/* Only a sanitizer defines this. It has a malloc too, but that takes no pthread lock. And it passes
+ * the program's calls on to us, so they would all seem to come from the allocator. */
 extern int __sanitizer_get_ownership(const volatile void *) __attribute__((weak));
 
 AT_LOAD static void find_allocator(void)

@@ -1,9 +1,10 @@
-/* Barriers. glibc's has no "try" form, so within one process we put our own in its place. */
+/* Barriers. A barrier makes its callers wait until a given number of them have arrived. glibc's has
+ * no "try" form, so we store a barrier of our own in the object, unless processes share it. */
 #include "threads.h"
 
 #include <limits.h>
 
-#define OURS UINT64_C(0xba221e2ba221e2ba) /* glibc's own keeps two small counts there */
+#define OURS UINT64_C(0xba221e2ba221e2ba) /* in this place, glibc's own has two small counts */
 
 /* Each waiter has a word of its own, so the barrier may be destroyed as soon as one returns. */
 struct arrival {

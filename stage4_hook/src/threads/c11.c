@@ -1,5 +1,5 @@
-/* C11's <threads.h>. glibc builds it on its pthread objects, but calls them without passing our
- * hooks. So here are the same thin wrappers again. */
+/* C11's <threads.h>. glibc builds these on its pthread functions, but calls inside glibc do not
+ * reach our hooks. So we define the same thin wrappers again. */
 #include "../hook.h"
 
 #include <threads.h>

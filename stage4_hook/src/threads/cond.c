@@ -1,15 +1,15 @@
-/* Condition variables. Fibers wait at the object's address, and threads in the object itself. */
+/* Condition variables. Fibers park at the object's address. Plain threads wait inside glibc. */
 #include "threads.h"
 
-#include <dlfcn.h>
 #include <limits.h>
 
 /* No call tells which clock a condition variable has, or whether processes share it. So we make one
  * of each, and see which bits differ from those of a plain one, whatever glibc's layout is. */
 static pthread_cond_t monotonic_bits, shared_bits;
 
-/* ThreadSanitizer sends most of these calls straight to glibc, but not pthread_cond_clockwait. */
-static atomic_bool signals_are_hooked;
+/* Only ThreadSanitizer defines this. It sends signals straight to glibc, past our hooks. */
+extern void __tsan_mutex_create(void *, unsigned) __attribute__((weak));
+#define signals_are_hooked (!__tsan_mutex_create)
 
 AT_LOAD static void learn_bits(void)
 {
@@ -20,9 +20,6 @@ AT_LOAD static void learn_bits(void)
     pthread_condattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
     pthread_cond_init(&monotonic_bits, &monotonic); /* a plain one is all zeros */
     pthread_cond_init(&shared_bits, &shared);
-
-    int (*first_in_line)(pthread_cond_t *) = dlsym(RTLD_DEFAULT, "pthread_cond_signal");
-    first_in_line(&monotonic_bits);
 }
 
 static bool has_bits(const pthread_cond_t *cond, const pthread_cond_t *bits)
@@ -83,12 +80,10 @@ HOOK(int, pthread_cond_clockwait, pthread_cond_t *cond, pthread_mutex_t *mutex, 
 
 HOOK(int, pthread_cond_signal, pthread_cond_t *cond)
 {
-    if (cond == &monotonic_bits)
-        signals_are_hooked = true;
     return wake_fibers(cond, 1) > 0 ? 0 : REAL(pthread_cond_signal)(cond);
 }
 
-/* A woken waiter may destroy the object, so the call that reads it comes first. */
+/* A woken waiter may destroy the object, so glibc's call, which reads it, comes first. */
 HOOK(int, pthread_cond_broadcast, pthread_cond_t *cond)
 {
     int result = REAL(pthread_cond_broadcast)(cond);

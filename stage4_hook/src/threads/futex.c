@@ -1,17 +1,11 @@
-/* Futexes and sched_yield, from which code builds waits of its own. C++ does, for std::future, for
- * latches and for the guard of a static variable. libc has no futex function, so it uses syscall.
- */
+/* Futexes and sched_yield, from which code builds waits of its own. A futex wait sleeps while a
+ * word of memory has a given value. C++ uses it for std::future, latches and static variables. libc
+ * has no function for it, so such code calls syscall(), and that is what we hook. */
 #include "threads.h"
 
 #include <limits.h>
 #include <linux/futex.h>
 #include <stdarg.h>
-
-#ifdef SYS_fork /* AArch64 has only clone */
-#define FORK_NUMBER SYS_fork
-#else
-#define FORK_NUMBER SYS_clone
-#endif
 
 static int attempt_futex(struct thread_wait *wait)
 {
@@ -34,19 +28,6 @@ static long futex_wait(const struct call *call, int *word, int operation, int va
     return call_end(call, attempt_futex(&wait) == 0 ? -EAGAIN : -thread_wait(&wait));
 }
 
-static bool is_wait(const long *arguments)
-{
-    int command = (int)arguments[1] & FUTEX_CMD_MASK;
-    return (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) && arguments[0] &&
-           is_valid_timeout((void *)arguments[3]);
-}
-
-static bool is_wake(const long *arguments)
-{
-    int command = (int)arguments[1] & FUTEX_CMD_MASK;
-    return command == FUTEX_WAKE || command == FUTEX_WAKE_BITSET;
-}
-
 /* A system call has at most six arguments. To read one that was not given does no harm. */
 EXPORT long syscall(long number, ...) __attribute__((no_sanitize("address")));
 
@@ -61,14 +42,15 @@ HOOK(long, syscall, long number, ...)
     va_end(rest);
 
     struct call call;
-    if (number == SYS_futex && is_wait(a) && caller_kind(CALLER) != CALLER_ALLOCATOR &&
+    int command = number == SYS_futex ? (int)a[1] & FUTEX_CMD_MASK : -1;
+    if ((command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) && a[0] &&
+        is_valid_timeout((void *)a[3]) && caller_kind(CALLER) != CALLER_ALLOCATOR &&
         call_begin(&call))
         return futex_wait(&call, (int *)a[0], (int)a[1], (int)a[2], (void *)a[3]);
-    if (number == SYS_clone || number == SYS_clone3 || number == FORK_NUMBER)
-        child_may_follow();
+    note_system_call(number);
 
     long result = REAL(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
-    if (number == SYS_futex && is_wake(a) && result >= 0)
+    if ((command == FUTEX_WAKE || command == FUTEX_WAKE_BITSET) && result >= 0)
         result += wake_fibers((void *)a[0], (int)(a[2] - result));
     return result;
 }
@@ -83,7 +65,7 @@ void wake_word(void *word)
     syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
-/* The caller spins until another task does something, and that may be a fiber or a thread. */
+/* The caller is waiting in a loop for a fiber or for a thread, so we let both kinds run. */
 HOOK(int, sched_yield, void)
 {
     struct call call;

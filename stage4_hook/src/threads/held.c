@@ -1,7 +1,8 @@
-/* Which fiber holds which lock. glibc knows only the thread, and all fibers of a worker have one.
+/* Which fiber holds which lock. glibc records only the thread, which all fibers of a worker share.
  *
- * A fiber lists the locks that it holds, which is cheap because nobody else reads the list. Only
- * when it switches out with some does it publish them, in a table that any thread can search. */
+ * Each fiber keeps a list of the locks that it holds. That is cheap, because nobody else reads the
+ * list. Only when the fiber is suspended (it yields or parks) are its locks published: copied into
+ * a hash table that any thread can search. They leave the table when it resumes. */
 #include "locks.h"
 
 #include <stdlib.h>
@@ -43,9 +44,14 @@ weft_fiber *suspended_holder(const void *lock)
     return entry ? entry->fiber : NULL;
 }
 
+/* A switch has no way to report a failure, so the first entries need no allocation. */
 static void add_entry(size_t chain)
 {
-    struct entry *entry = calloc(1, sizeof *entry);
+    enum { RESERVED = 16384 };
+    static struct entry reserved[RESERVED];
+    static atomic_size_t made;
+    size_t index = made++;
+    struct entry *entry = index < RESERVED ? &reserved[index] : calloc(1, sizeof *entry);
     if (!entry)
         panic("out of memory, in a wait with a pthread lock held");
     entry->next = table[chain];
@@ -53,6 +59,7 @@ static void add_entry(size_t chain)
         continue;
 }
 
+/* Adds the fiber to the lock's entry if it is `leaving` its thread, and otherwise removes it. */
 static void publish(const void *lock, weft_fiber *self, bool leaving)
 {
     size_t chain = hash_of(lock);
@@ -73,14 +80,16 @@ static void publish(const void *lock, weft_fiber *self, bool leaving)
 static void on_switch(struct switch_hook *hook, weft_fiber *self, bool leaving)
 {
     struct held *held = container_of(hook, struct held, hook);
-    held->handed_on = NULL;
+    held->woke_waiter_of = NULL;
+    if (held->count == 0)
+        return;
     self->locks_held += leaving ? held->count : -held->count; /* for the deadlock report */
     for (int i = 0; i < held->count; i++)
         publish(held->locks[i], self, leaving);
     /* glibc lets only the thread that took a lock release it, so a holder must not migrate. */
     if (leaving)
         held->migratable = self->migratable;
-    self->migratable = held->migratable && (!leaving || held->count == 0);
+    self->migratable = held->migratable && !leaving;
 }
 
 static void unmap_list(struct cleanup *cleanup)
@@ -117,15 +126,13 @@ static void make_room(weft_fiber *self, struct held *held)
     held->capacity *= 128;
 }
 
-int note_locked(const void *lock, int result)
+void note_locked(const void *lock)
 {
     struct held *held = running_held();
-    if (held && (result == 0 || result == EOWNERDEAD)) {
-        if (held->count == held->capacity)
-            make_room(weft_self(), held);
+    if (held && held->count == held->capacity)
+        make_room(weft_self(), held);
+    if (held)
         held->locks[held->count++] = lock;
-    }
-    return result;
 }
 
 static const void **place_of(const struct held *held, const void *lock)

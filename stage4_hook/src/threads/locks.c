@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <sys/single_threaded.h>
 
-enum { WRITERS = 1 }; /* the offset of their queue */
+enum { WRITERS = 1 }; /* writers park at the lock's address plus 1, and readers at the address */
 
 static const struct lock_kind mutex, reader, writer, spinner;
 
@@ -35,7 +35,7 @@ static const struct lock_kind mutex, reader, writer, spinner;
     }                                                                                              \
     HOOK(int, plain, type *lock)                                                                   \
     {                                                                                              \
-        return lock_take(&kind, (void *)lock, 0, NULL, CALLER);                                    \
+        return lock_take(&kind, (void *)lock, CLOCK_REALTIME, NULL, CALLER);                       \
     }                                                                                              \
     static int try_##kind(void *lock)                                                              \
     {                                                                                              \
@@ -43,7 +43,7 @@ static const struct lock_kind mutex, reader, writer, spinner;
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* This field is part of glibc's ABI, because static initialisers set it. */
+/* glibc cannot move this field, because PTHREAD_MUTEX_INITIALIZER compiles it into programs. */
 static int type_of_mutex(const pthread_mutex_t *lock)
 {
     return __atomic_load_n(&lock->__data.__kind, __ATOMIC_RELAXED);
@@ -51,7 +51,7 @@ static int type_of_mutex(const pthread_mutex_t *lock)
 
 /* A recursive or error-checking mutex remembers the thread that holds it. So if a suspended fiber
  * of this worker holds one, glibc believes that the running fiber does. */
-static bool fools_glibc(const pthread_mutex_t *lock)
+static bool glibc_confuses_holder(const pthread_mutex_t *lock)
 {
     int type = type_of_mutex(lock) & 3;
     return (type == PTHREAD_MUTEX_RECURSIVE || type == PTHREAD_MUTEX_ERRORCHECK) &&
@@ -65,7 +65,7 @@ HOOK(int, pthread_mutex_trylock, pthread_mutex_t *lock)
 
 static int try_mutex(void *lock)
 {
-    return fools_glibc(lock) ? EBUSY : REAL(pthread_mutex_trylock)(lock);
+    return glibc_confuses_holder(lock) ? EBUSY : REAL(pthread_mutex_trylock)(lock);
 }
 
 /* Programs take free mutexes all the time, so lock and unlock have a short path for that. With no
@@ -75,8 +75,9 @@ HOOK(int, pthread_mutex_lock, pthread_mutex_t *lock)
     struct held *held = running_held();
     if (!held)
         return REAL(pthread_mutex_lock)(lock);
-    if (held->count < held->capacity && held->handed_on != lock &&
-        type_of_mutex(lock) == PTHREAD_MUTEX_NORMAL) {
+    bool plain = type_of_mutex(lock) == PTHREAD_MUTEX_NORMAL;
+    bool listed = held->count > 0 && held->locks[held->count - 1] == lock;
+    if (plain && !listed && held->count < held->capacity && held->woke_waiter_of != lock) {
         held->locks[held->count++] = lock;
         if (__libc_single_threaded && lock->__data.__lock == 0)
             return REAL(pthread_mutex_lock)(lock);
@@ -84,7 +85,10 @@ HOOK(int, pthread_mutex_lock, pthread_mutex_t *lock)
             return 0;
         held->count--;
     }
-    return lock_take(&mutex, lock, 0, NULL, CALLER);
+    int result = lock_take(&mutex, lock, CLOCK_REALTIME, NULL, CALLER);
+    if (plain && listed) /* we had it before, and another fiber has unlocked it for us */
+        note_unlocked(lock);
+    return result;
 }
 
 HOOK(int, pthread_mutex_unlock, pthread_mutex_t *lock)
@@ -92,7 +96,7 @@ HOOK(int, pthread_mutex_unlock, pthread_mutex_t *lock)
     struct held *held = running_held();
     if (held && held->count > 0 && held->locks[held->count - 1] == lock)
         held->count--;
-    else if (held && !note_unlocked(lock) && fools_glibc(lock))
+    else if (held && !note_unlocked(lock) && glibc_confuses_holder(lock))
         return EPERM;
     int result = REAL(pthread_mutex_unlock)(lock);
     wake_fibers(lock, 1);
@@ -102,10 +106,11 @@ HOOK(int, pthread_mutex_unlock, pthread_mutex_t *lock)
 HOOK_TIMED(mutex, pthread_mutex_t, pthread_mutex_lock, pthread_mutex_timedlock,
            pthread_mutex_clocklock)
 
-/* With its hooks off, a fiber cannot wait for another fiber of its worker. It must not walk in. */
+/* With its hooks off, a fiber cannot wait for another fiber of its worker. glibc would let it have
+ * that fiber's mutex too, so we stop the program. */
 static int block_or_refuse(void *lock, clockid_t clock, const struct timespec *until)
 {
-    if (fools_glibc(lock) && ((pthread_mutex_t *)lock)->__data.__owner == gettid())
+    if (glibc_confuses_holder(lock) && ((pthread_mutex_t *)lock)->__data.__owner == gettid())
         panic("with its hooks off, it wants a pthread mutex that a fiber of its worker holds");
     return block_mutex(lock, clock, until);
 }
@@ -129,15 +134,11 @@ HOOK(int, pthread_rwlock_unlock, pthread_rwlock_t *lock)
 
 HOOK_LOCK(spinner, pthread_spinlock_t, pthread_spin_lock, pthread_spin_trylock)
 
-/* A spin lock has no timed form, so we make one. */
+/* A spin lock has no timed form. One try will do for that, because block_briefly repeats it. */
 static int block_spinner(void *lock, clockid_t clock, const struct timespec *until)
 {
-    if (!until)
-        return REAL(pthread_spin_lock)(lock);
-    while (try_spinner(lock) != 0)
-        if (read_clock(clock) >= from_timespec(until))
-            return ETIMEDOUT;
-    return 0;
+    (void)clock;
+    return !until ? REAL(pthread_spin_lock)(lock) : try_spinner(lock) ? ETIMEDOUT : 0;
 }
 
 HOOK(int, pthread_spin_unlock, pthread_spinlock_t *lock)

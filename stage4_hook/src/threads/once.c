@@ -1,31 +1,16 @@
-/* pthread_once. While one caller runs the initialiser, glibc blocks the thread of any other.
+/* pthread_once. While one caller runs the initialiser, glibc blocks the thread of any other caller.
+ * If the first is a parked fiber of that same thread, it can never finish.
  *
- * So a caller goes into glibc's function only if no initialiser is running. It takes `gate` to look
- * at the object, and keeps it until glibc has marked the object as in progress. */
+ * So a caller goes into glibc's function only if no initialiser is running. It takes the lock
+ * `gate` to look at the object, and keeps it until glibc has marked the object as in progress. */
 #include "threads.h"
 
 static struct spinlock gate;
 static void (*chosen_init)(void); /* the gate guards it */
 static _Thread_local bool gate_is_ours;
-static pthread_once_t done; /* how a finished one looks */
+static pthread_once_t done; /* the value that glibc gives to a finished one */
 
-/* glibc exports these two, for programs that were built with its old pthread_cleanup_push. */
-void _pthread_cleanup_push(struct _pthread_cleanup_buffer *, void (*)(void *), void *);
-void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *, int execute);
-
-void *swap_libc_cleanups(void *list)
-{
-    if (!weft_self())
-        return NULL;
-    struct _pthread_cleanup_buffer record;
-    _pthread_cleanup_push(&record, NULL, NULL);
-    void *before = record.__prev;
-    record.__prev = list;
-    _pthread_cleanup_pop(&record, 0); /* which makes __prev the head of the list */
-    return before;
-}
-
-/* Not inlined, for the same reason as weft_self. */
+/* Not inlined: a caller might keep the thread-local's address while its fiber changes thread. */
 __attribute__((noinline)) static void open_gate(void)
 {
     if (gate_is_ours)

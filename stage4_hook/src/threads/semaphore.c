@@ -1,4 +1,4 @@
-/* POSIX semaphores. */
+/* POSIX semaphores. They have no holder, so a fiber that finds one empty parks at once. */
 #include "threads.h"
 
 #include <semaphore.h>

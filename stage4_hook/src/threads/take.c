@@ -6,30 +6,51 @@
  * That is faster, and it keeps short critical sections from switching fibers at all. */
 #include "locks.h"
 
-#include <limits.h>
-
-/* For how many milliseconds a fiber blocks its worker before it parks. */
-static const long patience[] = {
-    [CALLER_OTHER] = 10, [CALLER_MAYBE_ALLOCATOR] = 1000, [CALLER_ALLOCATOR] = LONG_MAX};
+/* For how long a fiber blocks its worker before it parks. allocator.c gives the reason. */
+static const weft_time longest_block[] = {[CALLER_OTHER] = 10 * WEFT_MS,
+                                          [CALLER_MAYBE_ALLOCATOR] = WEFT_SECOND,
+                                          [CALLER_ALLOCATOR] = WEFT_FOREVER};
 
 static int attempt_lock(struct thread_wait *wait)
 {
     const struct lock_kind *kind = (const struct lock_kind *)wait->kind;
     void *lock = (char *)wait->object - kind->offset;
-    /* A suspended fiber will unlock through a hook, and after it has seen that we wait. */
+    /* A suspended fiber will unlock through a hook, and will see by then that we wait. */
     wait->wake_is_sure = is_held_by_suspended(lock) || holds(lock);
     return kind->try(lock);
 }
 
-/* If others have parked for this lock already, its holder is known to be slow. */
-static bool is_known_slow(const void *queue)
+/* It is slow if it is suspended, or if other fibers have had to park for this lock already. */
+static bool holder_is_slow(const struct lock_kind *kind, void *lock, enum caller caller)
 {
+    void *queue = (char *)lock + kind->offset;
     const struct crowd *crowd = &crowds[hash_of(queue)];
-    return crowd->count > 0 && crowd->newest == queue;
+    return is_held_by_suspended(lock) ||
+           (caller == CALLER_OTHER && crowd->count > 0 && crowd->newest == queue);
+}
+
+/* Blocks the worker for as long as that is better than to park. Returns ETIMEDOUT if the fiber
+ * should park now, and otherwise the lock call's result. */
+static int block_briefly(const struct lock_kind *kind, void *lock, weft_time until,
+                         enum caller caller)
+{
+    /* If the fiber itself is the holder, glibc's blocking call says whether that is an error. */
+    if (holds(lock))
+        return kind->block(lock, CLOCK_REALTIME, &(struct timespec){0});
+
+    /* A millisecond at a time, because the holder may become suspended meanwhile. */
+    weft_time began = read_clock(CLOCK_BOOTTIME); /* not weft_now, which may be virtual */
+    int result = ETIMEDOUT;
+    while (result == ETIMEDOUT && time_left(until) > 0 && !holder_is_slow(kind, lock, caller) &&
+           read_clock(CLOCK_BOOTTIME) - began < longest_block[caller]) {
+        struct timespec soon = to_timespec(read_clock(CLOCK_REALTIME) + WEFT_MS);
+        result = kind->block(lock, CLOCK_REALTIME, &soon);
+    }
+    return result;
 }
 
 static int wait_for_lock(const struct lock_kind *kind, void *lock, clockid_t clock,
-                         const struct timespec *until, const void *return_address)
+                         const struct timespec *until, enum caller caller)
 {
     void *queue = (char *)lock + kind->offset;
     struct thread_wait wait = {.kind = &kind->wait, .object = queue, .attempt = attempt_lock};
@@ -38,35 +59,37 @@ static int wait_for_lock(const struct lock_kind *kind, void *lock, clockid_t clo
     if (!set_until(&wait, clock, until))
         return EINVAL;
 
-    /* If the fiber itself is the holder, glibc's blocking call says whether that is an error. */
-    enum caller caller = caller_kind(return_address);
-    for (long tries = patience[caller]; tries > 0; tries--) {
-        bool slow = is_held_by_suspended(lock) || (caller == CALLER_OTHER && is_known_slow(queue));
-        if (slow && !holds(lock))
-            break;
-        weft_time left = time_left(wait.until);
-        struct timespec soon =
-            to_timespec(read_clock(CLOCK_REALTIME) + (left < WEFT_MS ? left : WEFT_MS));
-        int result = kind->block(lock, CLOCK_REALTIME, &soon);
-        if (result != ETIMEDOUT || left == 0)
-            return result;
-    }
-    int result = thread_wait(&wait);
-    if (result == ETIMEDOUT) /* the last wake may have come to us, and the others count on it */
+    int result = block_briefly(kind, lock, wait.until, caller);
+    if (result != ETIMEDOUT)
+        return result;
+
+    /* An unlock wakes only one waiter. If that was us and we go without the lock, we will never
+     * unlock it, so we must wake the next waiter now. */
+    result = thread_wait(&wait);
+    if (result != 0)
         wake_fibers(queue, 1);
+    return result;
+}
+
+/* EOWNERDEAD means that the caller has got a robust mutex whose last holder has ended. */
+static int note_result(const void *lock, int result)
+{
+    if (result == 0 || result == EOWNERDEAD)
+        note_locked(lock);
     return result;
 }
 
 int lock_take(const struct lock_kind *kind, void *lock, clockid_t clock,
               const struct timespec *until, const void *return_address)
 {
-    if (!weft_self())
+    /* glibc refuses any other clock, even if the lock is free. */
+    if (!weft_self() || (clock != CLOCK_REALTIME && clock != CLOCK_MONOTONIC))
         return kind->block(lock, clock, until);
     let_woken_go_first(lock);
     int result = kind->try(lock);
     if (result == EBUSY)
-        result = wait_for_lock(kind, lock, clock, until, return_address);
-    return note_locked(lock, result);
+        result = wait_for_lock(kind, lock, clock, until, caller_kind(return_address));
+    return note_result(lock, result);
 }
 
 int lock_try(const struct lock_kind *kind, void *lock)
@@ -75,5 +98,5 @@ int lock_try(const struct lock_kind *kind, void *lock)
     int result = kind->try(lock);
     if (result == EBUSY && is_held_by_suspended(lock) && call_begin(&call))
         spend_budget(call.self); /* the caller may be spinning, and the holder needs a turn */
-    return note_locked(lock, result);
+    return note_result(lock, result);
 }

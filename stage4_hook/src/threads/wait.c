@@ -1,8 +1,8 @@
 /* The loop that the waits between threads share: try, park on the address, and try again.
  *
- * Some events pass no hook: another process posts a semaphore, or glibc unlocks a mutex inside a
- * plain thread's pthread_cond_wait. A signal handler passes one, but may not wake. So unless a wake
- * is sure to come, a waiter also wakes by itself after a nap, and looks. */
+ * Some events reach no hook: another process posts a semaphore, or glibc unlocks a mutex inside a
+ * plain thread's pthread_cond_wait. A signal handler does reach the hook, but must not wake fibers
+ * there. So unless a wake is sure to come, a waiter also wakes after a nap, and tries again. */
 #include "locks.h"
 
 struct crowd crowds[1 << HASH_BITS];
@@ -20,7 +20,7 @@ bool set_until(struct thread_wait *wait, clockid_t clock, const struct timespec 
     return true;
 }
 
-/* One waiter that looks is enough, so the more there are, the longer each naps. */
+/* One waiter that checks is enough, so with more of them each naps longer. */
 static weft_time next_look(struct thread_wait *wait)
 {
     weft_time nap = next_nap(&wait->call) * crowds[hash_of(wait->object)].count;
@@ -80,7 +80,7 @@ int wake_crowd(const void *object, int count)
     errno_set(saved);
     struct held *held = running_held();
     if (held && woken > 0)
-        held->handed_on = (void *)((uintptr_t)object & ~(uintptr_t)1); /* not a lock's offset */
+        held->woke_waiter_of = (void *)((uintptr_t)object & ~(uintptr_t)1); /* without `offset` */
     return woken;
 }
 
@@ -88,8 +88,8 @@ void let_woken_go_first(const void *object)
 {
     struct call call;
     struct held *held = running_held();
-    if (held->handed_on == object && call_begin(&call)) {
-        held->handed_on = NULL;
+    if (held->woke_waiter_of == object && call_begin(&call)) {
+        held->woke_waiter_of = NULL;
         weft_yield();
     }
 }
