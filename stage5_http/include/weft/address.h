@@ -1,9 +1,9 @@
 /* Socket addresses, and their text:
  *
  *     127.0.0.1:8080      IPv4; 0.0.0.0 is every interface
- *     [::1]:8080          IPv6, with a zone if need be: [fe80::1%eth0]:8080
- *     unix:/run/app.sock  a Unix socket; unix:@name is in the abstract namespace
- *     example.com:80      a name, for the calls that resolve
+ *     [::1]:8080          IPv6, perhaps with an interface: [fe80::1%eth0]:8080
+ *     unix:/run/app.sock  a Unix socket; unix:@name is one that has no file
+ *     example.com:80      a name, for the calls that can look one up
  */
 #pragma once
 
@@ -31,9 +31,10 @@ int weft_address_parse(weft_address *address, const char *text);
 /* Whether `text` is an address, or a name and a port. It looks nothing up. */
 bool weft_address_is_valid(const char *text);
 
-/* Stores up to `capacity` addresses for `text`, best first, and returns how many: at least one.
- * For a name it waits while the offload pool looks it up; outside a fiber it blocks.
- * Errors: those of weft_address_parse, ENXIO (no such host), EAGAIN (no answer for now). */
+/* Stores up to `capacity` addresses for `text`, best first, and returns how many: at least one. For
+ * a name it waits while the offload pool looks it up; outside a fiber it blocks.
+ * Errors: those of weft_address_parse, ENXIO (no such host), EAGAIN (the name server did not
+ * answer). */
 int weft_address_resolve(weft_address *addresses, int capacity, const char *text);
 
 /* Writes the address as weft_address_parse reads it, and returns `text`. */

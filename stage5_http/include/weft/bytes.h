@@ -45,7 +45,9 @@ int weft_bytes_get_uint(weft_bytes *bytes, uint64_t *value, int width, enum weft
 int weft_bytes_put_int(weft_bytes *bytes, int64_t value, int width, enum weft_byte_order order);
 int weft_bytes_get_int(weft_bytes *bytes, int64_t *value, int width, enum weft_byte_order order);
 
-/* The uint64 and sint64 of Protocol Buffers. A get fails with EBADMSG for more than 64 bits. */
+/* Integers that take fewer bytes when they are small: a varint is unsigned, and zigzag is its
+ * signed form. They are the uint64 and sint64 of Protocol Buffers. A get fails with EBADMSG for
+ * more than 64 bits. */
 int weft_bytes_put_varint(weft_bytes *bytes, uint64_t value);
 int weft_bytes_get_varint(weft_bytes *bytes, uint64_t *value);
 int weft_bytes_put_zigzag(weft_bytes *bytes, int64_t value);
@@ -67,17 +69,18 @@ int weft_bytes_get_string(weft_bytes *bytes, const char **text, size_t *size);
 void *weft_bytes_reserve(weft_bytes *bytes, size_t size);
 void weft_bytes_commit(weft_bytes *bytes, size_t size);
 
-/* Gathers `count` different buffers into a socket, in order, and waits until all are empty. After
- * a failure they hold what was not sent. Errors: EINVAL (the count), those of weft_sendmsg. */
+/* Sends `count` different buffers to a socket, in order, and waits until all are empty. After a
+ * failure they hold what was not sent.
+ * Errors: EINVAL (the count), those of weft_sendmsg. */
 int weft_bytes_send(weft_io io, weft_bytes *const *buffers, int count);
 
-/* Scatters one read from a socket over `count` different buffers: each gets `sizes[i]` more bytes
- * before the next gets any. Returns how many came, or 0 at the end of the stream.
+/* Reads once from a socket into `count` different buffers: each gets `sizes[i]` more bytes before
+ * the next gets any. Returns how many came, or 0 at the end of the stream.
  * Errors: EINVAL (the count), those of a put and of weft_recvmsg. */
 ssize_t weft_bytes_receive(weft_io io, weft_bytes *const *buffers, const size_t *sizes, int count);
 
-/* Writes the unread bytes to a file, with a checksum. The file holds the old contents or the new,
- * whatever fails, and keeps its permissions. On a fiber the offload pool does the work.
+/* Writes the unread bytes to a file, with a checksum. Whatever fails, the file holds either the old
+ * contents or the new. It keeps its permissions. On a fiber the offload pool does the work.
  * Errors: EINVAL (not a regular file), those of open, write, fsync, rename and weft_offload. */
 int weft_bytes_save(const weft_bytes *bytes, const char *path);
 

@@ -1,8 +1,9 @@
 /* Typed settings that come from defaults, a YAML file and flags, and change while a server runs.
  *
  * A program declares a struct and a table that describes its fields. Each load fills a new copy of
- * the struct, and puts it in force only if all of it is good. A copy in force never changes, and
- * lasts until its last reader releases it. Every call works on fibers and on plain threads.
+ * the struct, and only if all of it is good is that copy put in force, which means that it becomes
+ * the current one. A copy never changes after that, and lasts until its last reader releases it.
+ * Every call works on fibers and on plain threads.
  */
 #pragma once
 
@@ -108,7 +109,7 @@ struct weft_config_options {
     int (*prepare)(void *next, const void *old, void *arg);
     /* Runs once `next` is in force, before the `changed` callbacks. */
     void (*installed)(const void *next, const void *old, void *arg);
-    /* Undoes `prepare`, even one that failed half way. It runs wherever the last release is. */
+    /* Undoes `prepare`, even one that failed half way. The last release calls it. */
     void (*finish)(void *settings, void *arg);
     void *arg;
 };
@@ -126,10 +127,10 @@ WEFT_SIZED weft_config *weft_config_create(const struct weft_config_options *opt
 /* Settings that were acquired stay valid until they are released. NULL is ignored. */
 void weft_config_destroy(weft_config *config);
 
-/* Overrides the file, in every later load. `flag` is what errors blame, such as "--timeout".
- * `path` is like "limits.timeout" or, with a map's key, "proxies[/api].upstreams". `value` is bare
- * text, or YAML for a group or a whole map. Calls for a list add one item each, in place of the
- * file's items. On failure, this and the calls below fill `error`, unless it is NULL.
+/* Overrides the file, in every later load. `flag` is the name that error messages use, such as
+ * "--timeout". `path` is like "limits.timeout" or, with a map's key, "proxies[/api].upstreams".
+ * `value` is bare text, or YAML for a group or a whole map. Calls for a list add one item each, in
+ * place of the file's items. On failure, this and the calls below fill `error`, unless it is NULL.
  * Errors: EINVAL, ENOMEM, EBUSY (a load is under way). */
 int weft_config_set(weft_config *config, const char *flag, const char *path, const char *value,
                     struct weft_config_error *error);
@@ -139,9 +140,10 @@ int weft_config_set(weft_config *config, const char *flag, const char *path, con
  * Errors: EINVAL (bad or refused settings), EBUSY, and those of weft_yaml_load. */
 int weft_config_load(weft_config *config, const char *file, struct weft_config_error *error);
 
-/* Loads again from the file of the last good load, and logs the outcome to the logger "config".
- * It is what to call on SIGHUP. It refuses a file that has become empty since that load, as a file
- * is in the middle of a save. Errors: those of weft_config_load. */
+/* Loads again from the file of the last good load, and logs the outcome to the logger "config". It
+ * is what to call on SIGHUP. It refuses a file that has become empty since that load, because an
+ * editor may be in the middle of saving it.
+ * Errors: those of weft_config_load. */
 int weft_config_reload(weft_config *config);
 
 /* Reads and checks settings as a load would, but opens nothing, does not call `prepare`, and does
@@ -149,8 +151,8 @@ int weft_config_reload(weft_config *config);
 const void *weft_config_preview(weft_config *config, const char *file,
                                 struct weft_config_error *error);
 
-/* For `prepare`: fails the load. `field` is the address of the setting at fault, or NULL, and
- * leads the message with the place where it was set. Returns -1. */
+/* For `prepare`: fails the load. `field` is the address of the setting at fault, or NULL, and the
+ * message then begins with the place where that was set. Returns -1. */
 int weft_config_refuse(void *next, const void *field, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 

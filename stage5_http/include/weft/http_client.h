@@ -1,6 +1,6 @@
 /* An HTTP/1.1 client, which keeps connections open for the next request.
  *
- * Fibers on any workers may share a client. Bound a whole call with weft_timeout.
+ * Fibers on any workers may share a client. To limit the time of a whole call, use weft_timeout.
  */
 #pragma once
 
@@ -11,13 +11,13 @@ WEFT_API_BEGIN
 typedef struct weft_http_client weft_http_client;
 typedef struct weft_http_response weft_http_response;
 
-/* Zero is the default for every field. A timeout may be WEFT_FOREVER. */
+/* A field that is zero gets the default after its colon. A timeout may be WEFT_FOREVER. */
 struct weft_http_client_options {
-    weft_time connect_timeout; /* a transport's handshake included: 10 s */
-    weft_time timeout;         /* for a response's head, and for a body to move on: 60 s */
+    weft_time connect_timeout; /* to connect, with a transport's handshake: 10 s */
+    weft_time timeout;         /* for a response's head, or for more of a body: 60 s */
     weft_time idle_timeout;    /* a connection that was idle this long is not used again: 30 s */
     size_t max_idle;           /* connections kept for each worker: 256 */
-    size_t max_body;           /* bytes that weft_http_response_body gathers: 16 MiB */
+    size_t max_body;           /* bytes that weft_http_response_body reads: 16 MiB */
     const struct weft_transport *transport; /* for https:// and wss://; see docs/tls.md */
     /* For tests: every request goes to this server, by weft_http_server_dial and with no transport,
      * whatever the URL's host. */
@@ -48,11 +48,12 @@ struct weft_http_fetch_options {
 };
 
 /* Sends a request and waits for the head of its response, whatever the status. It follows no
- * redirects. If a kept connection ends with no answer, a request that is idempotent and has no
- * source is sent once more on a new one. `options` may be NULL.
+ * redirects. If a kept connection ends with no answer, the request is sent once more on a new one,
+ * if it has no source and its method is idempotent (safe to repeat, as GET is). `options` may be
+ * NULL.
  * Errors: EINVAL (a bad URL, method or field), EPROTONOSUPPORT (another scheme than http and https,
  * or https with no transport), EPROTO (a bad response), ENODATA (none came, or the source ended
- * early), EMSGSIZE (the source ran over), ETIMEDOUT, and those of the source, weft_dial, the
+ * early), EMSGSIZE (the source gave too much), ETIMEDOUT, and those of the source, weft_dial, the
  * transport and a stream. */
 WEFT_SIZED weft_http_response *weft_http_fetch(weft_http_client *client, const char *url,
                                                const struct weft_http_fetch_options *options);
@@ -66,7 +67,7 @@ const struct weft_http_field *weft_http_response_headers(const weft_http_respons
                                                          size_t *count);
 
 /* Waits for at least one byte of the body, and returns how many it read, or 0 at its end.
- * Errors: EPROTO (bad chunks), ENODATA (it broke off), ETIMEDOUT, and those of a stream. */
+ * Errors: EPROTO (bad chunks), ENODATA (it ended too soon), ETIMEDOUT, and those of a stream. */
 ssize_t weft_http_response_read(weft_http_response *response, void *buffer, size_t size);
 
 /* Reads all of the body that is unread, and returns it with a NUL added. Later calls return the

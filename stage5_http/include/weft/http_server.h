@@ -23,7 +23,8 @@ typedef struct weft_http_server weft_http_server;
 /* The most that max_request_line and max_header_bytes can each be. */
 #define WEFT_HTTP_HEAD_LIMIT_MAX (256 << 10)
 
-/* Zero is the default for every field. A timeout may be WEFT_FOREVER. */
+/* A field that is zero gets its default. A timeout may be WEFT_FOREVER. The number after a colon is
+ * the status that a client gets if it passes that limit. */
 struct weft_http_options {
     weft_time idle_timeout;   /* between requests */
     weft_time header_timeout; /* for the whole of a request's head: 408 */
@@ -38,14 +39,15 @@ struct weft_http_options {
      * memory: 503. By default it is at least twice a max_body that is not WEFT_HTTP_UNLIMITED. */
     size_t max_buffered;
     /* For routes that do not set their own; see struct weft_http_route_options. */
-    weft_time handler_timeout; /* no limit */
+    weft_time handler_timeout; /* by default there is none */
     bool cancel_on_leave;
     char padding_1[7];
     size_t stack_size; /* of handlers' fibers: WEFT_STACK_DEFAULT, which is also the least */
 };
 
 /* Makes a server that does not listen yet. It takes over the router, also if it fails. `options`
- * may be NULL. Errors: EINVAL (bad options), ENOMEM, and the error that spoiled the router. */
+ * may be NULL.
+ * Errors: EINVAL (bad options), ENOMEM, and the router's own error, if it has one. */
 WEFT_SIZED weft_http_server *weft_http_server_create(weft_http_router *router,
                                                      const struct weft_http_options *options);
 
@@ -55,8 +57,8 @@ WEFT_SIZED weft_http_server *weft_http_server_create(weft_http_router *router,
 WEFT_SIZED int weft_http_server_update(weft_http_server *server, weft_http_router *router,
                                        const struct weft_http_options *options);
 
-/* As their namesakes in <weft/tcp_server.h>. A shutdown lets the requests in flight finish. The
- * limit on a transport's handshake is header_timeout. */
+/* These work as the calls with the same names in <weft/tcp_server.h> do. A shutdown lets the
+ * requests that have begun finish. The limit on a transport's handshake is header_timeout. */
 int weft_http_server_listen(weft_http_server *server, const char *address, weft_address *bound);
 int weft_http_server_listen_over(weft_http_server *server, const char *address,
                                  const struct weft_transport *transport, weft_address *bound);
@@ -76,8 +78,8 @@ WEFT_SIZED struct weft_http_stats weft_http_server_stats(const weft_http_server 
 /* A whole program: runs a worker for each CPU, prints where it listens, and serves with the default
  * options until SIGINT or SIGTERM. It takes over the router. Returns an exit status: 0, or 1 after
  * printing what went wrong. A second signal ends the program at once. It also makes SIGPIPE
- * harmless, fills closed standard descriptors, and raises the soft limit on open files. If systemd
- * has passed sockets, it serves on them and not on `address`. */
+ * harmless, opens standard descriptors that are closed, and raises the soft limit on open files. If
+ * systemd has passed sockets, it serves on them and not on `address`. */
 int weft_http_main(const char *address, weft_http_router *router);
 
 /* The same with options, which may be NULL. */

@@ -18,7 +18,7 @@ struct weft_pool_options {
     bool (*check)(void *resource, void *arg); /* whether an idle resource may be lent again */
     void *arg;
     size_t limit;       /* resources that exist at once: 16 */
-    weft_time max_wait; /* for a turn, besides the fiber's deadline: no limit */
+    weft_time max_wait; /* how long weft_pool_take may wait: no limit */
 };
 
 /* Makes a pool that has no resources yet. Errors: EINVAL, ENOMEM. */
@@ -31,12 +31,12 @@ void weft_pool_destroy(weft_pool *pool);
  * of arrival. Errors: ETIMEDOUT, ECANCELED, ENOMEM, and those of `open`. */
 void *weft_pool_take(weft_pool *pool);
 
-/* Gives a resource back. It cannot fail, also on a cancelled fiber, and leaves errno alone.
+/* Gives a resource back. It cannot fail, even on a cancelled fiber, and leaves errno alone.
  *
  * A resource whose use was interrupted may still get the answer to its last question, and the next
- * user would take that for its own. So it is closed instead if the fiber is cancelled or past its
- * deadline, if the deadline that was in force at the take has passed, or if a deadline has ended
- * one of its hooked calls since the take. */
+ * user would read that answer as its own. So it is closed instead if the fiber is cancelled or past
+ * its deadline, if the deadline that was in force at weft_pool_take has passed, or if a deadline
+ * has ended one of its hooked calls since then. */
 void weft_pool_give(weft_pool *pool, void *resource);
 
 /* The same, for a resource that the caller knows to be broken: it is always closed. */

@@ -1,4 +1,4 @@
-/* A gateway: a route that hands its requests to other servers, the upstreams. */
+/* A gateway: a route that forwards its requests to other servers, which are called upstreams. */
 #pragma once
 
 #include <weft/http_router.h>
@@ -10,15 +10,15 @@ WEFT_API_BEGIN
 /* Zero is the default for every field. */
 struct weft_proxy_options {
     weft_time connect_timeout; /* for each upstream that is tried: 5 s */
-    weft_time timeout;         /* for a response's head, and for a body to move on: 60 s */
-    weft_time rest;            /* for which an upstream that is dead is tried last: 5 s */
+    weft_time timeout;         /* for a response's head, or for more of a body: 60 s */
+    weft_time rest;            /* how long an upstream that failed is tried last: 5 s */
     uint64_t max_body;         /* of a request: WEFT_HTTP_UNLIMITED */
 };
 
-/* Forwards requests for the path `prefix` and all below it, with the prefix left on. `upstreams`
- * is a list of addresses such as "10.0.0.1:80,app:8080,unix:/run/app.sock", which are used in
- * turn. The gateway and its connections are freed with the router. `options` may be NULL.
- * Errors: those of weft_http_route; and, without spoiling the router, EINVAL (bad upstreams or
+/* Forwards requests for the path `prefix` and all below it, without removing the prefix.
+ * `upstreams` is a list of addresses such as "10.0.0.1:80,app:8080,unix:/run/app.sock", which are
+ * used in turn. The gateway and its connections are freed with the router. `options` may be NULL.
+ * Errors: those of weft_http_route; and, with the router still usable, EINVAL (bad upstreams or
  * options), E2BIG (too many upstreams) and ENOMEM. */
 WEFT_SIZED int weft_http_route_proxy(weft_http_router *router, const char *prefix,
                                      const char *upstreams,

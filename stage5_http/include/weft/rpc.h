@@ -30,15 +30,15 @@ typedef struct weft_rpc_client weft_rpc_client;
 
 /* Runs on a fiber of its own for each call. Returns 0 with the answer in `reply`, a positive code
  * with a message in `reply`, or -1 with errno. It is cancelled if its caller is, or if the
- * connection ends, unless it serves a notification, whose reply is dropped. Both buffers are the
- * server's. */
+ * connection ends. A notification (see weft_rpc_notify) is never cancelled in these ways, and its
+ * reply is dropped. Both buffers are the server's. */
 typedef int weft_rpc_handler(weft_bytes *request, weft_bytes *reply, void *arg);
 
 /* Zero is the default for every field. */
 struct weft_rpc_server_options {
-    int max_calls;     /* handlers at once for one connection; more calls wait: 128 */
-    weft_time silence; /* drop a client that sends nothing, not even heartbeats, this long: 10 s */
-    size_t stack_size; /* of the handlers' fibers */
+    int max_calls;               /* handlers at once for one connection; more calls wait: 128 */
+    weft_time silence;           /* drop a client that sends nothing at all for this long: 10 s */
+    size_t stack_size;           /* of the handlers' fibers */
     size_t max_connections;      /* more clients wait to be accepted: 4,096 */
     size_t max_connection_bytes; /* of requests and answers that one connection holds: 64 MiB */
     size_t max_bytes;            /* the same for all connections together: 256 MiB */
@@ -59,7 +59,7 @@ int weft_rpc_server_listen(weft_rpc_server *server, const char *address, weft_ad
  * after `grace` are cancelled and waited for, and the call fails with ETIMEDOUT. */
 int weft_rpc_server_shutdown(weft_rpc_server *server, weft_time grace);
 
-/* Shuts the server down with no grace, if that is still to do, and frees it. NULL is ignored. */
+/* Shuts the server down with a grace of 0, if it still runs, and frees it. NULL is ignored. */
 void weft_rpc_server_destroy(weft_rpc_server *server);
 
 /* Zero is the default for every field. */
@@ -80,7 +80,7 @@ WEFT_SIZED weft_rpc_client *weft_rpc_client_create(const char *const *addresses,
  * No call may be under way. NULL is ignored. */
 void weft_rpc_client_destroy(weft_rpc_client *client);
 
-/* Calls a method on the server with the fewest calls in flight, and waits. The answer replaces the
+/* Calls a method on the server with the fewest unfinished calls, and waits. The answer replaces the
  * contents of `reply`. `request` is not consumed, and may be `reply`. Either may be NULL, as may
  * `code`. Errors:
  *   EREMOTE     the server answered with an error: `*code` is its code, `reply` its message

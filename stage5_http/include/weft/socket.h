@@ -1,5 +1,7 @@
-/* Stream sockets in one call, from an address or its text. TCP sockets have TCP_NODELAY set, as do
- * those that a listener accepts: gather small writes with <weft/stream.h>. */
+/* Making a listening or connected socket in one call, from an address or its text.
+ *
+ * TCP sockets have TCP_NODELAY set, and so do those that a listener accepts. The kernel then sends
+ * each write at once, so use <weft/stream.h> to gather small writes. */
 #pragma once
 
 #include <weft/address.h>
@@ -22,8 +24,9 @@ weft_io weft_listen_at(const weft_address *address);
  * "fd:4" and so on, in the order of the socket unit. */
 int weft_activated_sockets(void);
 
-/* Waits for a connection. A name's addresses are tried in turn, each with an equal share of the
- * time to the fiber's deadline. Errors: those of weft_address_resolve, socket and connect. */
+/* Connects to an address. If a name has several addresses, they are tried in turn, and each gets an
+ * equal share of the time until the fiber's deadline.
+ * Errors: those of weft_address_resolve, socket and connect. */
 weft_io weft_dial(const char *address);
 weft_io weft_dial_at(const weft_address *address);
 

@@ -1,8 +1,8 @@
 /* A connected socket with a buffer in each direction.
  *
- * Writes gather in the buffer, which is flushed when it is full and before the stream waits to
- * read. So a request leaves before its answer is awaited, and the answers to a batch of requests
- * leave together. One fiber at a time may use a stream, until weft_stream_set_duplex.
+ * Writes gather in the buffer, which is flushed (sent) when it is full and before the stream waits
+ * to read. So a request is sent before we wait for its answer, and the answers to several requests
+ * are sent together. One fiber at a time may use a stream, unless weft_stream_set_duplex is called.
  *
  * The calls that move bytes wait, and fail as those of <weft/io.h> do, or with ENOMEM.
  */
@@ -13,7 +13,7 @@
 
 WEFT_API_BEGIN
 
-#define WEFT_STREAM_INPUT_MAX (1 << 20) /* bytes that weft_stream_fill lets gather */
+#define WEFT_STREAM_INPUT_MAX (1 << 20) /* bytes that may be in the input buffer */
 
 typedef struct weft_stream weft_stream;
 
@@ -21,23 +21,25 @@ typedef struct weft_stream weft_stream;
 weft_stream *weft_stream_open(weft_io io);
 
 /* Closes the socket and frees a stream from weft_stream_open. It does not flush, and leaves errno
- * alone. A transport announces the end, unless output was lost. NULL is ignored. */
+ * alone. A transport, such as TLS, tells the peer of the end, unless output was lost. NULL is
+ * ignored. */
 void weft_stream_close(weft_stream *stream);
 
 weft_io weft_stream_io(const weft_stream *stream);
 
-/* Makes the two directions independent for good: one fiber may read while another writes, on any
- * workers. Output then leaves only when the buffer is full or is flushed. */
+/* Makes the two directions independent from now on: one fiber may read while another writes, on any
+ * workers. Output is then sent only when the buffer is full or is flushed. */
 void weft_stream_set_duplex(weft_stream *stream);
 
-/* Makes output fail with ETIMEDOUT when the peer takes nothing for this long, however slowly it
- * reads otherwise. At first it is WEFT_FOREVER. Bound reads with weft_timeout. */
+/* Makes output fail with ETIMEDOUT when the peer reads nothing for this long. A peer that reads
+ * slowly is not affected. At first it is WEFT_FOREVER. To limit a read, use weft_timeout. */
 void weft_stream_set_send_timeout(weft_stream *stream, weft_time timeout);
 
 /* Waits for at least one byte, and returns how many it read, or 0 at the end of the stream. */
 ssize_t weft_stream_read(weft_stream *stream, void *buffer, size_t size);
 
-/* Reads `size` bytes. Fails with ENODATA if the stream ends first. A failure may lose a part. */
+/* Reads `size` bytes. Fails with ENODATA if the stream ends first. After a failure, the bytes that
+ * it had read may be lost. */
 int weft_stream_read_exact(weft_stream *stream, void *buffer, size_t size);
 
 /* Reads a line with its "\n", adds a NUL and returns the length, or 0 at the end of the stream.
@@ -51,7 +53,7 @@ const char *weft_stream_peek(const weft_stream *stream, size_t *size);
 void weft_stream_consume(weft_stream *stream, size_t size);
 ssize_t weft_stream_fill(weft_stream *stream);
 
-/* These take everything or fail. A failure may have sent a part, so all later output fails too. */
+/* These write all or fail. A failure may have sent a part, so all later output fails too. */
 int weft_stream_write(weft_stream *stream, const void *data, size_t size);
 int weft_stream_printf(weft_stream *stream, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

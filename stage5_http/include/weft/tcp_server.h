@@ -16,9 +16,9 @@ typedef struct weft_tcp_connection weft_tcp_connection;
  * even if the handler has kept a copy of the descriptor. */
 enum weft_tcp_next {
     WEFT_TCP_CLOSE,
-    /* Close in stages: stop sending, and discard input until the peer closes, is silent for 1 s or
-     * has had 10 s. Closing with input unread resets the connection, and the peer may then lose
-     * what was sent last. */
+    /* Closing with input unread resets the connection, and the peer may then lose what was sent
+     * last. So this stops sending, and discards input before it closes: until the peer closes, is
+     * silent for 1 s, or 10 s have passed. */
     WEFT_TCP_LINGER,
     WEFT_TCP_RESET, /* close so that the peer sees an error */
     /* Call the handler again when there is input. Meanwhile the connection is idle: it soon gives
@@ -45,8 +45,9 @@ WEFT_SIZED weft_tcp_server *weft_tcp_server_create(weft_tcp_handler *handler, vo
                                                    const struct weft_tcp_options *options);
 
 /* Starts accepting on one more address, and stores the one that it got in `bound` unless that is
- * NULL. Out of descriptors or memory, the server logs it and leaves clients queued until there are
- * some. Errors: those of weft_listen, ENOMEM, ESHUTDOWN. */
+ * NULL. If the server runs out of descriptors or memory, it logs that, and leaves new clients
+ * queued until it has enough again.
+ * Errors: those of weft_listen, ENOMEM, ESHUTDOWN. */
 int weft_tcp_server_listen(weft_tcp_server *server, const char *address, weft_address *bound);
 
 /* The same over a transport, or over none if it is NULL. The handler is first called after the
@@ -55,20 +56,21 @@ int weft_tcp_server_listen_over(weft_tcp_server *server, const char *address,
                                 const struct weft_transport *transport, weft_address *bound);
 
 /* For tests: connects to the server through a pair of Unix sockets, so it needs no listener, and
- * max_connections does not hold it back. Do not call it while another fiber begins a shutdown.
+ * max_connections does not limit it. Do not call it while another fiber begins a shutdown.
  * Errors: ECONNREFUSED (the server has stopped), ENOMEM, and those of socketpair. */
 weft_io weft_tcp_server_dial(weft_tcp_server *server);
 
-/* Stops listening, closes idle connections and waits for the others to end. Those left after
- * `grace` (0.2 s at least) are cut off: their fibers are cancelled and waited for, and the call
- * fails with ETIMEDOUT. The wait is shielded. A handler must not call it. */
+/* Stops listening, closes idle connections and waits for the others to end. `grace` is how long
+ * they may take, and is 0.2 s at least. After that their fibers are cancelled and waited for, and
+ * the call fails with ETIMEDOUT. The caller's deadline or cancellation does not end the wait. A
+ * handler must not call it. */
 int weft_tcp_server_shutdown(weft_tcp_server *server, weft_time grace);
 
-/* Shuts the server down with no grace, if that is still to do, and frees it. NULL is ignored. */
+/* Shuts the server down with a grace of 0, if it still runs, and frees it. NULL is ignored. */
 void weft_tcp_server_destroy(weft_tcp_server *server);
 
 struct weft_tcp_stats {
-    uint64_t accepted; /* ever */
+    uint64_t accepted; /* since the server was made */
     uint64_t open;
     uint64_t idle;   /* of the open ones: waiting after WEFT_TCP_AGAIN */
     uint64_t dozing; /* of the idle ones: without a fiber or buffers */
@@ -79,7 +81,7 @@ WEFT_SIZED struct weft_tcp_stats weft_tcp_server_stats(const weft_tcp_server *se
 
 void weft_tcp_peer(const weft_tcp_connection *connection, weft_address *address);
 
-/* How long the connection may be idle at a stretch. At first it is WEFT_FOREVER. */
+/* How long the connection may stay idle without a break. At first it is WEFT_FOREVER. */
 void weft_tcp_set_idle_timeout(weft_tcp_connection *connection, weft_time timeout);
 
 /* State that lasts between calls of the handler. `destroy`, unless NULL, gets it at the close. */

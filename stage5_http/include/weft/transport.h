@@ -12,9 +12,10 @@ WEFT_API_BEGIN
  * where they would have to wait. They run with the hooks off, perhaps outside a fiber, and never
  * two at once for one session. */
 struct weft_transport {
-    /* Does the handshake on a connected socket, and returns the state of the connection, called its
-     * session; or NULL with errno. `host` is NULL on a server. On a client it is the name or IP
-     * address that the peer must prove to have. The fiber's deadline limits the handshake. */
+    /* Does the handshake, the first exchange of messages, on a connected socket. Returns the state
+     * of the connection, which is called its session, or NULL with errno. `host` is NULL on a
+     * server. On a client it is the name or IP address that the peer must prove is its own. The
+     * fiber's deadline limits the handshake. */
     void *(*open)(void *arg, weft_io io, const char *host);
 
     /* As read, with 0 only at an end that the peer announced, and ENODATA at any other end. A later

@@ -1,7 +1,7 @@
 /* WebSocket (RFC 6455), for servers and clients. Make these calls on fibers.
  *
  * One fiber at a time may receive, while any number send, on any workers. Pings and the peer's
- * close are answered inside weft_ws_receive, so some fiber should always be in it.
+ * close are answered inside weft_ws_receive, so some fiber should always be waiting in that call.
  */
 #pragma once
 
@@ -34,7 +34,7 @@ enum {
 /* Zero is the default for every field. A time may be WEFT_FOREVER. */
 struct weft_ws_options {
     size_t max_message;      /* bytes of a message received: 16 MiB */
-    weft_time ping_interval; /* a peer is pinged after this much silence, and then dropped: 30 s */
+    weft_time ping_interval; /* silence before a ping, and then before a disconnect: 30 s */
     weft_time send_timeout;  /* for the peer to take more of a message: 30 s */
     const char *protocols;   /* subprotocols, best first, such as "chat.v2, chat.v1" */
     bool any_origin;         /* server: accept browsers whose page came from another host */

@@ -1,5 +1,5 @@
-/* A reader for the part of YAML 1.2 that settings are written in. What it does not read, it
- * refuses by name; docs/yaml.md has the list. A document never changes, so threads may share it. */
+/* A reader for the part of YAML 1.2 that settings are written in. Any other feature gets an error
+ * that names it; docs/yaml.md has the list. A document never changes, so threads may share it. */
 #pragma once
 
 #include <stdbool.h>
@@ -49,8 +49,8 @@ enum weft_yaml_kind {
 enum weft_yaml_kind weft_yaml_kind(const weft_yaml_node *node);
 struct weft_yaml_place weft_yaml_where(const weft_yaml_node *node);
 
-/* The text of a scalar of any kind, or NULL for a list or map. It ends in a NUL, but "\0" can put
- * one inside, so `length` (unless NULL) gets the true length. */
+/* The text of a scalar (any node but a list or a map), or NULL for a list or map. It ends in a NUL,
+ * but "\0" can put one inside, so `length` (unless NULL) gets the true length. */
 const char *weft_yaml_text(const weft_yaml_node *node, size_t *length);
 
 /* A scalar's value. An int is also a float. Errors: EINVAL (another kind), ERANGE. */
