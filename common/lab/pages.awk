@@ -31,6 +31,10 @@ BEGIN {
 
 { code = in_code($0) }
 
+# A section for instructors names commands and files that a student does not have.
+!code && /^##? / { for_instructors = /^## For instructors/ }
+for_instructors { next }
+
 links {
     if (!code)
         unlink($0)

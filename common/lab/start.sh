@@ -30,8 +30,8 @@ copy_stage() {
     copy "$stage_dir/README.md" "$stage_dir/Makefile" "$stage_dir/steps/include" "$stage_dir/tests/steps"
     copy $(find "$stage_dir"/steps/[1-9]-* -maxdepth 1 -type f)
     cp -R "$stage_dir/steps/starter" "$out/$stage_dir/mini"
-    # The primer, if the stage has one, and the programs that it has the reader build by hand.
-    for path in "$stage_dir/primer.md" "$stage_dir"/examples/*/; do
+    # Not every stage has a primer, programs that the primer builds by hand, or a capstone.
+    for path in "$stage_dir/primer.md" "$stage_dir"/examples/*/ "$stage_dir/capstone"; do
         [ ! -e "$path" ] || copy "$path"
     done
     mkdir -p "$out/$stage_dir/examples"
