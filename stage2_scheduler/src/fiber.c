@@ -30,7 +30,8 @@ static void copy_name(weft_fiber *fiber, const char *name)
     fiber->name[length] = '\0';
 }
 
-static weft_fiber *fiber_create(void (*fn)(void *), void *arg,
+/* Makes a fiber that no worker knows of yet. The caller must be a fiber, or hold the run. */
+inline weft_fiber *fiber_create(void (*fn)(void *), void *arg,
                                 const struct weft_fiber_options *options)
 {
     bool no_such_worker = options->worker < 0 || options->worker >= runtime.workers_asked;
@@ -58,10 +59,11 @@ static weft_fiber *fiber_create(void (*fn)(void *), void *arg,
     return fiber;
 }
 
-static void fiber_start(weft_fiber *fiber, const struct weft_fiber_options *options,
-                        struct worker *here)
+/* Gives a new fiber to a worker. `site` is the code that asked for it, for reports. */
+inline void fiber_start(weft_fiber *fiber, const struct weft_fiber_options *options, void *site)
 {
-    struct worker *worker = here;
+    note_event(EVENT_SPAWN, fiber, site);
+    struct worker *here = bound_worker, *worker = here;
     if (options->pinned)
         worker = &runtime.workers[options->worker % runtime.worker_count];
     else if (!here)
@@ -77,20 +79,17 @@ static void fiber_start(weft_fiber *fiber, const struct weft_fiber_options *opti
         fiber_ready(fiber);
 }
 
-weft_fiber *fiber_spawn(void (*fn)(void *), void *arg, const struct weft_fiber_options *options,
-                        void *site)
+static weft_fiber *fiber_spawn(void (*fn)(void *), void *arg,
+                               const struct weft_fiber_options *options, void *site)
 {
-    struct worker *here = this_worker();
-    bool on_fiber = here && here->running; /* then the run cannot end during this call */
+    bool on_fiber = bound_worker && bound_worker->running; /* then the run cannot end now */
     if (!on_fiber && !runtime_hold()) {
         errno = ESRCH;
         return NULL;
     }
     weft_fiber *fiber = fiber_create(fn, arg, options);
-    if (fiber) {
-        note_event(EVENT_SPAWN, fiber, site);
-        fiber_start(fiber, options, here);
-    }
+    if (fiber)
+        fiber_start(fiber, options, site);
     if (!on_fiber)
         runtime_release();
     return fiber;

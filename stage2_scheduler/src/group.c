@@ -1,8 +1,7 @@
-/* Groups.
+/* Groups: child fibers that their parent waits for.
  *
- * A child is in the group's list from its spawn until its last cleanup, which comes after its own
- * groups and destructors. Its fiber is known only once it has started, so a cancellation also sets
- * a flag that each child reads as it starts. */
+ * A child is in the group's list from before it starts until its last cleanup. That cleanup runs
+ * after the child has closed its own groups and run its destructors. */
 #include "scheduler.h"
 
 #include <stdlib.h>
@@ -26,8 +25,6 @@ struct child {
     struct list link;
     weft_group *group;
     weft_fiber *fiber;
-    void (*fn)(void *);
-    void *arg;
 };
 
 static void leave_group(struct cleanup *cleanup)
@@ -40,23 +37,6 @@ static void leave_group(struct cleanup *cleanup)
         wake_first(&group->closer, 0);
     wait_unlock(&group->lock);
     free(child);
-}
-
-static void child_main(void *arg)
-{
-    struct child *child = arg;
-    weft_group *group = child->group;
-    weft_fiber *self = weft_self();
-    self->deadline = group->deadline;
-    self->marked = group->marked;
-    fiber_add_cleanup(self, &child->leave);
-
-    wait_lock(&group->lock);
-    child->fiber = self;
-    if (group->cancelled)
-        weft_cancel(self);
-    wait_unlock(&group->lock);
-    child->fn(child->arg);
 }
 
 static void abandon_group(struct cleanup *cleanup)
@@ -86,35 +66,41 @@ int weft_group_spawn_sized(weft_group *group, void (*fn)(void *), void *arg,
     struct weft_fiber_options options;
     if (sized_read(&options, sizeof options, given, given_size) < 0)
         return -1;
-    if (!fn)
-        return errno_result(EINVAL);
+    options.detached = true;
     struct child *child = malloc(sizeof *child);
-    if (!child)
+    weft_fiber *fiber = child ? fiber_create(fn, arg, &options) : NULL;
+    if (!fiber) {
+        free(child);
         return -1;
-    *child = (struct child){.leave.run = leave_group, .group = group, .fn = fn, .arg = arg};
+    }
+    *child = (struct child){.leave.run = leave_group, .group = group, .fiber = fiber};
+    fiber->deadline = group->deadline;
+    fiber->marked = group->marked;
+    fiber_add_cleanup(fiber, &child->leave);
 
     wait_lock(&group->lock);
-    list_append(&group->children, &child->link);
-    int error = group->cancelled ? ECANCELED : 0;
+    bool cancelled = group->cancelled;
+    if (!cancelled)
+        list_append(&group->children, &child->link);
     wait_unlock(&group->lock);
-
-    options.detached = true;
-    if (!error && !fiber_spawn(child_main, child, &options, __builtin_return_address(0)))
-        error = errno;
-    if (error)
-        leave_group(&child->leave);
-    return errno_result(error);
+    if (cancelled) {
+        weft_coro_destroy(&fiber->coro);
+        free(child);
+        return errno_result(ECANCELED);
+    }
+    bool held = !weft_self() && runtime_hold(); /* the run may end as soon as the child has */
+    fiber_start(fiber, &options, __builtin_return_address(0));
+    if (held)
+        runtime_release();
+    return 0;
 }
 
 void weft_group_cancel(weft_group *group)
 {
     wait_lock(&group->lock);
     group->cancelled = true;
-    list_for_each (link, &group->children) {
-        struct child *child = container_of(link, struct child, link);
-        if (child->fiber)
-            weft_cancel(child->fiber);
-    }
+    list_for_each (link, &group->children)
+        weft_cancel(container_of(link, struct child, link)->fiber);
     wait_unlock(&group->lock);
 }
 

@@ -55,7 +55,7 @@ static void first_main(void *arg)
 
 static void *worker_thread(void *worker)
 {
-    worker_bind(worker);
+    bound_worker = worker;
     worker_loop(worker);
     return NULL;
 }
@@ -70,14 +70,14 @@ static int run_workers(void *arg)
         started += !error;
     }
 
-    worker_bind(&runtime.workers[0]);
+    bound_worker = &runtime.workers[0];
     runtime.holds = 1; /* this opens the run to spawns */
     struct weft_fiber_options options = {.name = "main", .pinned = true, .detached = true};
     if (!error && !weft_spawn_with(first_main, arg, &options))
         error = errno;
     runtime_release();
     worker_loop(&runtime.workers[0]);
-    worker_bind(NULL);
+    bound_worker = NULL;
 
     for (int i = 1; i < started; i++)
         pthread_join(runtime.workers[i].thread, NULL);

@@ -14,11 +14,6 @@
 
 _Thread_local struct worker *bound_worker;
 
-void worker_bind(struct worker *worker)
-{
-    bound_worker = worker;
-}
-
 /* These three are never inlined. A caller would keep the thread-local's address across a switch,
  * after which it may be another thread's. */
 __attribute__((noinline)) struct worker *this_worker(void)

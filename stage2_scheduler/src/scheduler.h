@@ -15,7 +15,6 @@
 #include <weft/internal/worker.h>
 
 /* schedule.c. A worker named `self` must be the calling thread's. */
-void worker_bind(struct worker *worker); /* to the calling thread; NULL unbinds */
 void schedule(weft_fiber *self, enum stop_reason reason);
 void begin_first_turn(weft_fiber *self);
 bool run_fibers(struct worker *self);
@@ -33,8 +32,8 @@ bool worker_remove_fiber(weft_fiber *fiber);
 void fiber_ready(weft_fiber *fiber);
 
 /* fiber.c */
-weft_fiber *fiber_spawn(void (*fn)(void *), void *arg, const struct weft_fiber_options *options,
-                        void *site);
+weft_fiber *fiber_create(void (*fn)(void *), void *arg, const struct weft_fiber_options *options);
+void fiber_start(weft_fiber *fiber, const struct weft_fiber_options *options, void *site);
 void fiber_finish(weft_fiber *fiber);
 
 /* extension.c */

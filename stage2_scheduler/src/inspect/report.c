@@ -31,7 +31,7 @@ static RACY int reporter_main(void *arg)
     const struct job *job = arg;
     if (this_worker())
         running_registers[this_worker()->index] = job->caller;
-    worker_bind(NULL); /* there is nobody here to switch to */
+    bound_worker = NULL; /* there is nobody here to switch to */
     report_time = coarse_ms();
 
     sigset_t timeout;
