@@ -8,6 +8,7 @@ struct io_args {
     void *data;
     size_t size;
     int flags; /* with MSG_DONTWAIT, the loop tries once */
+    int call;  /* a system call's number, for an attempt that can make several */
     void *address;
     socklen_t address_size, *address_size_out;
 };

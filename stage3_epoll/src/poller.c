@@ -127,6 +127,18 @@ static void poller_remove_timer(struct worker *self, struct timer *timer)
     heap_remove(&pollers[self->index].timers, timer);
 }
 
+bool spawn_or_retry(const char *name, size_t stack_size, void (*fn)(void *), void *arg,
+                    struct timer *retry)
+{
+    struct weft_fiber_options options = {name, stack_size, .detached = true, .pinned = true,
+                                         .worker = weft_worker_index()};
+    if (weft_spawn_with(fn, arg, &options))
+        return true;
+    retry->when = weft_after(10 * WEFT_MS);
+    poller_add_timer(this_worker(), retry);
+    return false;
+}
+
 /* If the program was started with standard output closed, its printf must not reach our eventfd. */
 static int above_standard(int fd)
 {

@@ -60,3 +60,8 @@ weft_io handle_create(int fd, enum fd_kind kind);
 /* poller.c */
 extern unsigned run_number; /* counts the runs, to tell this one's epolls from earlier ones */
 int epoll_of(const struct worker *worker);
+
+/* Starts a detached fiber on the calling worker. If there is no memory for one, it returns false
+ * and adds `retry` to the heap, to expire a little later. */
+bool spawn_or_retry(const char *name, size_t stack_size, void (*fn)(void *), void *arg,
+                    struct timer *retry);

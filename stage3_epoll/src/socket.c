@@ -49,16 +49,20 @@ int weft_connect(weft_io io, const struct sockaddr *address, socklen_t size)
     return (int)result;
 }
 
-/* Once urgent data has been taken, reads still stop short at its mark, but no event shows it. */
-static void mind_urgent_data(struct slot *slot, int flags)
+/* Makes one of the four system calls that take flags. */
+static long attempt_transfer(struct slot *slot, int fd, const struct io_args *args)
 {
-    if (flags & MSG_OOB)
-        slot->short_read_drains = false;
-}
+    if (args->call == SYS_sendto)
+        return SYSCALL(SYS_sendto, fd, args->data, args->size, args->flags | MSG_NOSIGNAL,
+                       args->address, args->address_size);
+    if (args->call == SYS_sendmsg)
+        return SYSCALL(SYS_sendmsg, fd, args->data, args->flags | MSG_NOSIGNAL);
 
-static long attempt_recvfrom(struct slot *slot, int fd, const struct io_args *args)
-{
-    mind_urgent_data(slot, args->flags);
+    /* After urgent data is taken, a read still stops where that data was, and no event says so. */
+    if (args->flags & MSG_OOB)
+        slot->short_read_drains = false;
+    if (args->call == SYS_recvmsg)
+        return SYSCALL(SYS_recvmsg, fd, args->data, args->flags);
     return SYSCALL(SYS_recvfrom, fd, args->data, args->size, args->flags, args->address,
                    args->address_size_out);
 }
@@ -66,45 +70,27 @@ static long attempt_recvfrom(struct slot *slot, int fd, const struct io_args *ar
 ssize_t weft_recvfrom(weft_io io, void *buffer, size_t size, int flags, struct sockaddr *from,
                       socklen_t *from_size)
 {
-    struct io_args args = {buffer, size, flags, from, 0, from_size};
-    return io_retry(io, POLLIN, attempt_recvfrom, args);
-}
-
-static long attempt_sendto(struct slot *slot, int fd, const struct io_args *args)
-{
-    (void)slot;
-    return SYSCALL(SYS_sendto, fd, args->data, args->size, args->flags | MSG_NOSIGNAL,
-                   args->address, args->address_size);
+    struct io_args args = {buffer, size, flags, SYS_recvfrom, from, 0, from_size};
+    return io_retry(io, POLLIN, attempt_transfer, args);
 }
 
 ssize_t weft_sendto(weft_io io, const void *buffer, size_t size, int flags,
                     const struct sockaddr *to, socklen_t to_size)
 {
-    struct io_args args = {(void *)buffer, size, flags, (void *)to, to_size, NULL};
-    return io_retry(io, POLLOUT, attempt_sendto, args);
-}
-
-static long attempt_recvmsg(struct slot *slot, int fd, const struct io_args *args)
-{
-    mind_urgent_data(slot, args->flags);
-    return SYSCALL(SYS_recvmsg, fd, args->data, args->flags);
+    struct io_args args = {(void *)buffer, size, flags, SYS_sendto, (void *)to, to_size, NULL};
+    return io_retry(io, POLLOUT, attempt_transfer, args);
 }
 
 ssize_t weft_recvmsg(weft_io io, struct msghdr *message, int flags)
 {
-    return io_retry(io, POLLIN, attempt_recvmsg, (struct io_args){.data = message, .flags = flags});
-}
-
-static long attempt_sendmsg(struct slot *slot, int fd, const struct io_args *args)
-{
-    (void)slot;
-    return SYSCALL(SYS_sendmsg, fd, args->data, args->flags | MSG_NOSIGNAL);
+    struct io_args args = {.data = message, .flags = flags, .call = SYS_recvmsg};
+    return io_retry(io, POLLIN, attempt_transfer, args);
 }
 
 ssize_t weft_sendmsg(weft_io io, const struct msghdr *message, int flags)
 {
-    struct io_args args = {.data = (void *)message, .flags = flags};
-    return io_retry(io, POLLOUT, attempt_sendmsg, args);
+    struct io_args args = {.data = (void *)message, .flags = flags, .call = SYS_sendmsg};
+    return io_retry(io, POLLOUT, attempt_transfer, args);
 }
 
 struct file_part {

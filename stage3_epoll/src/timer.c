@@ -7,12 +7,11 @@
  *
  * A timer has a home, and a hold on the run, while it is set, is firing, or has a message on its
  * way. Whoever ends the last of these frees it if it was destroyed meanwhile. */
+#include "slot.h"
+
 #include <stdlib.h>
-#include <weft/internal/worker.h>
 #include <weft/internal/zero.h>
 #include <weft/timer.h>
-
-#define SPAWN_RETRY (10 * WEFT_MS) /* how long to wait when there is no memory for a fiber */
 
 struct weft_timer {
     void (*fn)(void *);
@@ -98,17 +97,9 @@ static void expire(struct timer *entry)
     bool firing = timer->firing;
     size_t stack_size = timer->stack_size;
     finish_change(timer);
-
     /* Without the lock, because a spawn may call mmap. If it fails, we come here again. */
-    struct weft_fiber_options options = {.name = "timer",
-                                         .stack_size = stack_size,
-                                         .detached = true,
-                                         .pinned = true,
-                                         .worker = weft_worker_index()};
-    if (firing && !weft_spawn_with(fire, timer, &options)) {
-        entry->when = now + SPAWN_RETRY;
-        run_backend.add_timer(this_worker(), entry);
-    }
+    if (firing)
+        spawn_or_retry("timer", stack_size, fire, timer, entry);
 }
 
 weft_timer *weft_timer_create(void (*fn)(void *), void *arg)

@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 
-#define SPAWN_RETRY (10 * WEFT_MS) /* how long to wait when there is no memory for a fiber */
-
 struct callback {
     struct fd_waiter waiter;
     struct timer timer;
@@ -28,14 +26,9 @@ static void callback_main(void *arg)
 static void start_fiber(struct timer *timer)
 {
     struct callback *callback = container_of(timer, struct callback, timer);
-    struct weft_fiber_options options = {
-        .name = "callback", .detached = true, .pinned = true, .worker = callback->worker->index};
-    if (weft_spawn_with(callback_main, callback, &options)) {
+    timer->expire = start_fiber;
+    if (spawn_or_retry("callback", 0, callback_main, callback, timer))
         runtime_release();
-        return;
-    }
-    *timer = (struct timer){.when = weft_after(SPAWN_RETRY), .expire = start_fiber};
-    run_backend.add_timer(callback->worker, timer);
 }
 
 static void wait_is_over(struct message *message)

@@ -5,9 +5,8 @@
 
 WEFT_API_BEGIN
 
-#define WEFT_OFFLOAD_THREADS                                                                       \
-    16 /* the default limit; they start on demand and end with weft_run                            \
-        */
+/* Threads start when they are needed, and end with weft_run. This is their default limit. */
+#define WEFT_OFFLOAD_THREADS 16
 #define WEFT_OFFLOAD_THREADS_MAX 1024
 #define WEFT_OFFLOAD_QUEUE 65536
 
