@@ -1,10 +1,11 @@
 /* Coroutines.
  *
- * The coroutines that a thread is inside form a chain through `caller`: from the running one,
- * over those that wait for it, to the thread's own stack. Resume adds to the chain, and yield
- * takes from it.
+ * A coroutine may resume another, which may resume a third. The `caller` fields link them into a
+ * chain, from the running coroutine back to the thread's own stack. A resume adds a coroutine to
+ * the chain, and a yield removes one.
  *
- * All bookkeeping comes before a switch. What comes after it may be on another thread. */
+ * The code after a switch may run on another thread. So every field is updated before the
+ * switch. */
 #include "annotate.h"
 
 #include <inttypes.h>
@@ -12,7 +13,7 @@
 #include <weft/internal/coro.h>
 #include <weft/internal/errors.h>
 
-/* Stands for the thread's own stack, so that the first resume is like any other. */
+/* A coroutine for the thread's own stack, so that the first resume is like any other. */
 static _Thread_local weft_coro thread_stack;
 
 /* The end of the chain; NULL until this thread first resumes. */
@@ -25,7 +26,8 @@ weft_coro *coro_current(void)
     return running;
 }
 
-/* Not inlined, so that it always finds the thread-local of the thread that it is on now. */
+/* If this were inlined, a caller could reuse the address of `running` after it has changed
+ * thread. */
 __attribute__((noinline)) int coro_switch(weft_coro *from, enum weft_coro_state state,
                                           weft_coro *to)
 {
@@ -50,7 +52,7 @@ __attribute__((noinline)) int coro_switch(weft_coro *from, enum weft_coro_state 
     return zero;
 }
 
-/* Where every coroutine starts. There is nothing below it to return to. */
+/* Every coroutine starts here. No function has called this one, so it must never return. */
 static void coro_main(void)
 {
     weft_coro *self = running;

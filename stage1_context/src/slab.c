@@ -12,7 +12,7 @@
 #include <weft/internal/list.h>
 #include <weft/internal/spinlock.h>
 
-/* The stacks of one slab add up to this, unless one alone is larger or 64 are smaller. */
+/* The total size of the stacks in one slab. But a slab has at least 1 stack, and at most 64. */
 #define SLAB_SIZE ((size_t)8 << 20)
 
 enum { ADVICE_GUARD_INSTALL = 102 }; /* MADV_GUARD_INSTALL, which older headers lack */
@@ -30,7 +30,8 @@ static struct list slabs[STACK_SIZES];
 static struct list full = {&full, &full}; /* so that leak checkers can find them */
 static bool markers_work;
 
-/* An emulator may accept the advice and do nothing, so have the kernel write to a marked page. */
+/* Tests whether guard markers work (see install_guard). An emulator may accept the madvise call and
+ * do nothing, so we check that the kernel fails to write to a marked page. */
 static void set_up(void)
 {
     for (int order = 0; order < STACK_SIZES; order++)

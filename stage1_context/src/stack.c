@@ -1,8 +1,9 @@
 /* The stack pool.
  *
- * A released stack stays warm, which means that it keeps its pages, so that the next coroutine
- * costs no system call and no page fault. It goes to the thread's cache; if that is full or off, to
- * the pool that all threads share; and if that is full too, back to its slab. */
+ * A new stack costs system calls and page faults. So a released stack is kept "warm": it keeps its
+ * pages, for the next coroutine. It goes to the thread's own cache. If that is full or off, it goes
+ * to the pool that all threads share. If that is full too, it goes back to its slab (see
+ * slab.c). */
 #include "slab.h"
 
 #include <weft/coro.h>
@@ -12,7 +13,7 @@
 enum { WARM_STACKS = 128 };
 #define WARM_BYTES (WARM_STACKS * WEFT_STACK_DEFAULT)
 
-/* It is written at the top of the released stack that it describes. */
+/* An entry of a list of warm stacks. It is stored at the top of the stack that it describes. */
 struct warm_stack {
     struct warm_stack *next;
     struct stack stack;
@@ -57,7 +58,7 @@ static bool take_from_pool(int order, struct stack *stack)
     return found;
 }
 
-/* The smallest n for which WEFT_STACK_MIN << n is at least `size`. */
+/* The "order" of a size is the smallest n for which WEFT_STACK_MIN << n is at least that size. */
 static int order_of(size_t size)
 {
     return size <= WEFT_STACK_MIN ? 0 : 64 - __builtin_clzl((size - 1) / WEFT_STACK_MIN);

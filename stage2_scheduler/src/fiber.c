@@ -1,5 +1,5 @@
-/* A fiber's life: spawn, run, end, and be joined or detached. It is freed by whichever comes
- * second, its end or the join or detach. */
+/* A fiber's life: it is spawned, runs, ends, and is joined or detached. It is freed once it has
+ * both ended and been joined or detached. Those two can happen in either order. */
 #include "scheduler.h"
 
 #include <ctype.h>
@@ -129,7 +129,7 @@ void fiber_finish(weft_fiber *fiber)
         runtime_release();
 }
 
-/* Takes the fiber's lock, on behalf of the one join or detach that it may have. */
+/* Takes the fiber's lock for a join or a detach, and checks that there has been no other. */
 static struct wait_lock *lock_as_owner(weft_fiber *fiber)
 {
     struct wait_lock *lock = lock_object(fiber);

@@ -1,4 +1,5 @@
-/* The default back end. It has no events and no timers: a worker sleeps until it is woken. */
+/* The default back end. It has no events and no timers: a worker sleeps until it is woken. It uses
+ * futex, the Linux system call with which a thread sleeps on a variable and another wakes it. */
 #include "scheduler.h"
 
 #include <linux/futex.h>

@@ -14,10 +14,10 @@ struct weft_group {
     weft_time deadline;
     bool marked; /* see scope_mark; children get it with the deadline */
 
-    struct wait_lock lock; /* guards the rest; it can be here, as only the closer waits under it */
+    struct wait_lock lock; /* guards the rest; only the fiber that frees it waits under it */
     bool cancelled;
     struct list children;
-    struct list closer;
+    struct list closer; /* the wait queue for weft_group_close */
 };
 
 struct child {

@@ -1,8 +1,8 @@
 /* Starting and stopping a run.
  *
- * A run lasts while anything holds it. A worker holds it while it has a fiber, parked or not, so no
- * fiber is ever abandoned. Once the count is zero it cannot rise again, and whoever took it there
- * stops the workers. */
+ * A "hold" is a reason for the run to go on, and runtime.holds counts them. A worker has one while
+ * it has any fiber, even a parked one, so the run never ends before a fiber does. Once the count is
+ * zero it cannot rise again, and the thread that lowered it to zero stops the workers. */
 #include "scheduler.h"
 
 #include <inttypes.h>
@@ -71,7 +71,7 @@ static int run_workers(void *arg)
     }
 
     bound_worker = &runtime.workers[0];
-    runtime.holds = 1; /* this opens the run to spawns */
+    runtime.holds = 1; /* from now on, a spawn can succeed */
     struct weft_fiber_options options = {.name = "main", .pinned = true, .detached = true};
     if (!error && !weft_spawn_with(first_main, arg, &options))
         error = errno;

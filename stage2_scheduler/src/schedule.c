@@ -1,21 +1,22 @@
 /* The run queues, and the switch from one fiber to the next.
  *
- * Each worker has two queues of ready fibers. `local` is for those that must run there. Only the
- * worker touches it, so it needs no lock. `shared` is for those that may run anywhere: new ones and
- * migratable ones. Idle workers steal from it. The two act as one first-in, first-out queue: a
- * fiber takes a ticket when it enters either, and the lower ticket runs first.
+ * A run queue holds fibers that are ready to run, and each worker has two. `local` is for fibers
+ * that must run on this worker. No other thread touches it, so it needs no lock. `shared` is for
+ * fibers that may run anywhere: new ones and migratable ones. Idle workers steal from it. A fiber
+ * gets a number, its ticket, when it enters either queue, and the lower ticket runs first. So the
+ * two act as one first-in, first-out queue.
  *
- * A fiber that stops takes the next one from the queue and switches straight to it. Two things are
- * not safe while a fiber is still on its stack: to offer it to other workers, and to free it. So
- * whoever runs next does them, in put_away_previous.
+ * A fiber that stops takes the next one from the queue and switches straight to it. Until that
+ * switch is done, the old fiber is still using its stack. Another worker must not run it yet, and
+ * nobody may free it. So the code that runs next queues or frees it, in put_away_previous.
  *
  * If no fiber is ready, or there is other work, the switch goes to the loop in worker.c instead. */
 #include "scheduler.h"
 
 _Thread_local struct worker *bound_worker;
 
-/* These three are never inlined. A caller would keep the thread-local's address across a switch,
- * after which it may be another thread's. */
+/* this_worker, weft_self and fiber_self are never inlined. The caller could keep the address of
+ * bound_worker across a switch, and after the switch it may be on another thread. */
 __attribute__((noinline)) struct worker *this_worker(void)
 {
     return bound_worker;
@@ -43,7 +44,7 @@ static weft_fiber *fiber_at(struct list *link)
     return link ? container_of(link, weft_fiber, link) : NULL;
 }
 
-/* Any thread may call it. */
+/* Puts a fiber in the shared queue of a worker. Any thread may call it. */
 void queue_share(struct worker *worker, weft_fiber *fiber)
 {
     spin_lock(&worker->lock);

@@ -1,6 +1,7 @@
 /* What the files of the scheduler need from each other.
  *
- * The lock order. A thread that holds a spinlock may take only one from a later line.
+ * Two threads that take two locks in different orders can deadlock. So a thread that holds a
+ * spinlock may take only one from a later line of this list.
  *
  *     1. a group's lock; that of a parent's group before that of a child's
  *     2. one other wait lock; weft_select alone takes several, in order of address

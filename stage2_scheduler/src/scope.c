@@ -15,8 +15,8 @@ weft_scope weft_shield(void)
     return scope;
 }
 
-/* The public struct has no room for another flag. But no deadline is negative, so a scope that must
- * take the mark away again is stored with the bits of its outer deadline inverted. */
+/* weft_scope_end must know whether to clear the mark, but weft_scope is public and cannot get
+ * another field. No deadline is negative, so we invert the bits of the saved deadline to say so. */
 weft_scope scope_mark(weft_fiber *self, weft_scope scope)
 {
     if (!self->marked)

@@ -5,18 +5,19 @@
  *     2. wait_add: join the wait queues        3. claim the fiber: PARKED -> READY
  *     4. park: switch to another fiber         5. fiber_ready: hand it to its worker
  *
- * No wake-up is lost, because the fiber is PARKED before any waker can find it.
+ * A waker that found the fiber still RUNNING could not wake it, and the fiber would wait for ever.
+ * So step 1 comes before step 2: the fiber is PARKED before any waker can find it.
  *
- * No wait ends twice. The event, a deadline and a cancellation may race, but step 3 is one
- * compare-and-swap, and only the winner goes on to step 5.
+ * The event, a deadline and a cancellation may come at once, and must not each queue the fiber. So
+ * step 3, the "claim", is one atomic compare-and-swap. Only the winner goes on to step 5.
  *
- * Step 5 may come before step 4, while the fiber is still on its stack. That is safe because the
- * wake then goes through the mailbox of the fiber's worker, which reads it only between fibers.
+ * Step 5 may come before step 4, while the fiber is still running. That is safe because the wake is
+ * then a message to the fiber's worker, which reads its messages only between fibers.
  *
- * A claimed fiber leaves all its queues and the timer heap in step 5, before it runs again, so no
- * late waker can end a later wait. A waker that meets one of its waiters before then removes it,
- * so a waiter is skipped at most once. The object may then be freed at any moment, which is why
- * its lock is not inside it. */
+ * A waiter or a timer that was left behind could end the fiber's next wait by mistake. So step 5
+ * removes them all. A waker that meets such a waiter earlier removes it too, so that no other waker
+ * has to skip it. The object may then be freed before step 5 takes its lock. That is why the lock
+ * is in a table, and not inside the object. */
 #include "scheduler.h"
 
 enum { BUCKET_BITS = 10 };
@@ -195,7 +196,7 @@ bool wake(struct waiter *waiter, int result)
     return true;
 }
 
-/* Step 5 can take other locks and make a system call, so it waits until the lock is free. */
+/* Step 5 can take other locks and make a system call, so it is done after the unlock. */
 void wait_unlock(struct wait_lock *lock)
 {
     struct waiter *woken = lock->first_woken;

@@ -1,6 +1,7 @@
-/* What a worker does on its thread's own stack: poll, read its mailbox, steal, and sleep.
+/* What a worker does on its thread's own stack: poll, read its messages, steal, and sleep.
  *
- * How a worker goes to sleep without missing work:
+ * Suppose that a worker finds no work, another thread (the "producer") then adds some, and the
+ * worker then goes to sleep. Nobody would do that work. So both sides follow these steps:
  *
  *     producer                              worker
  *     1. queue a fiber or post a message    1. mark itself asleep
@@ -8,11 +9,13 @@
  *     3. look for a sleeper, and wake it    3. look for work, and sleep if there is none
  *
  * Each side writes before it reads, so at least one sees the other: the worker finds the work, or
- * the producer wakes the worker. The fences stop a CPU from doing step 3 before step 1 shows.
+ * the producer wakes the worker. A CPU may do a read before other CPUs can see its earlier write. A
+ * "fence" is an instruction that forbids this.
  *
- * A fiber that any worker may run needs only one thief. So the producer that goes to wake one
- * clears `thief_available`, and other producers then do nothing. The thief sets the flag again,
- * steals, and wakes the next thief if work is left. */
+ * A worker that steals is a "thief", and the worker that it steals from is its "victim". One new
+ * fiber needs only one thief. So the producer that wakes one clears `thief_available`, and other
+ * producers then wake nobody. The thief sets the flag again, steals, and wakes the next thief if
+ * work is left. */
 #include "scheduler.h"
 
 #include <weft/internal/clock.h>
@@ -80,7 +83,8 @@ static void read_mailbox(struct worker *self)
     }
 }
 
-/* A worker holds the run while it has a fiber. So most spawns and ends write nothing global. */
+/* A worker has one hold on the run while it has any fiber. So most spawns and ends write to no
+ * variable that all workers share. */
 void worker_add_fiber(struct worker *worker, weft_fiber *fiber)
 {
     spin_lock(&worker->lock);

@@ -64,7 +64,8 @@ int weft_io_fd(weft_io io)
     return slot && slot->handle == io ? fd_of(io) : errno_result(EBADF);
 }
 
-/* Call it with the slot locked; it unlocks. attempt_once in io.c explains `users`. */
+/* Makes the handle invalid, unlocks the slot, and waits for the system calls that are still using
+ * the number. attempt_once in io.c explains `users`. */
 static void give_up(struct slot *slot)
 {
     slot_retire(slot);
@@ -82,7 +83,8 @@ void fd_close_begin(int fd)
     }
 }
 
-/* The wake comes after the close. A fiber that woke before it could wait again, and miss it. */
+/* If a fiber woke before the close, it could wait again, and nothing would wake it a second
+ * time. */
 void fd_close_end(int fd)
 {
     struct slot *slot = slot_find(fd);

@@ -1,10 +1,10 @@
 /* A pairing heap: a tree in which no timer is earlier than its parent, and a timer may have any
- * number of children. `child` is the first child and `next` the next sibling. `previous` is the
- * sibling before, or the parent of a first child.
+ * number of children. Children of one parent are "siblings". `child` is the first child and `next`
+ * the next sibling. `previous` is the sibling before, or the parent of a first child.
  *
  * The links are inside the timers, so adding one needs no memory and cannot fail. Adding takes
  * constant time, and so does removing a timer that has no children. That is the common case, since
- * most deadlines never come. Any other removal takes logarithmic time on average. */
+ * most waits end before their deadline. Any other removal takes logarithmic time on average. */
 #include "heap.h"
 
 static void add_child(struct timer *parent, struct timer *child)

@@ -1,8 +1,8 @@
 /* Fiber I/O on a handle: try the call, and on EAGAIN park until an event and try again.
  *
- * An edge-triggered event comes only once, but it cannot slip in between the try and the park. It
- * stays in this worker's epoll until the worker polls, and the worker is busy running this fiber.
- */
+ * Data may arrive after the try and before the park, and epoll reports it only once. That event is
+ * not lost. It stays in this worker's epoll until the worker polls, which is after we have
+ * parked. */
 #include "io.h"
 
 /* Returns 0 or an errno value. */
@@ -23,9 +23,10 @@ static int wait_for_event(weft_fiber *self, weft_io io, short events)
     return error ? error : park(self);
 }
 
-/* A number must not be closed, and so perhaps reused, between our check of the handle and our
- * system call. So we raise `users` and then check the handle, while a closer clears the handle and
- * then waits for `users` to drop. That wait is short, because nobody parks as a user. */
+/* If the descriptor were closed between our check of the handle and our system call, the call could
+ * reach a new descriptor with the same number. So we raise `users` and then check the handle, while
+ * weft_close clears the handle and then waits for `users` to be 0. That wait is short, because no
+ * fiber parks while it is counted. */
 static long attempt_once(weft_io io, io_attempt *attempt, const struct io_args *args)
 {
     struct slot *slot = slot_of(io);
@@ -54,8 +55,8 @@ ssize_t io_retry(weft_io io, short events, io_attempt *attempt, struct io_args a
 
 static long attempt_read(struct slot *slot, int fd, const struct io_args *args)
 {
-    /* A short TCP read has emptied the socket, and more data will be a new event. Until then a read
-     * can only fail, and skipping it saves one of a request's three system calls. */
+    /* A TCP read that did not fill its buffer has emptied the socket. Until the next event a read
+     * can only fail, and skipping it saves one of the three system calls of a request. */
     if (slot->short_read_drains && is_drained(slot))
         return -EAGAIN;
 

@@ -28,8 +28,9 @@ static pthread_mutex_t growing = PTHREAD_MUTEX_INITIALIZER; /* held to add a thr
 static pthread_t threads[WEFT_OFFLOAD_THREADS_MAX];
 static atomic_int thread_count, thread_limit = WEFT_OFFLOAD_THREADS;
 
-/* An idle pool thread blocks every signal, so that it takes none of the program's. A job gets its
- * fiber's mask, because child processes inherit it and a blocked fault would miss its handler. */
+/* An idle pool thread blocks every signal, so that it receives none that are meant for the program.
+ * A job runs with its fiber's signal mask. Otherwise its child processes would start with every
+ * signal blocked, and a crash in the job would not reach the program's handler. */
 static void run_job(struct job *job)
 {
     sigset_t idle_mask;

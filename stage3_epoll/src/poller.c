@@ -79,8 +79,9 @@ static struct timer *due_timer(const struct poller *poller, weft_time now)
     return first && first->when <= now ? first : NULL;
 }
 
-/* Sixty-four fibers that each compute for 10 ms would leave timers and sockets unseen for most of
- * a second. So a worker whose polls are far apart polls after every switch until they are not. */
+/* Chooses the number of switches until the next poll. If 64 fibers each computed for 10 ms, timers
+ * and sockets would wait most of a second. So when polls are far apart, we poll after every switch,
+ * and then let the number grow again. */
 static void pace(struct worker *self, struct poller *poller, weft_time busy)
 {
     if (busy > 2 * WEFT_MS)
@@ -149,7 +150,7 @@ static int above_standard(int fd)
     return moved;
 }
 
-/* All at the start, so that running out of descriptors later cannot cost a worker its clock. */
+/* Opens every poller as the run begins. Later, the program may have used up all descriptors. */
 static int pollers_open(void)
 {
     run_number++;

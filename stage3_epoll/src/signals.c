@@ -1,6 +1,6 @@
-/* Signals as events. The handler marks the signal as pending and writes to an eventfd, which is
- * about all that a handler may do. A signalfd would need the signals blocked in every thread, and
- * a library does not own every thread. */
+/* Signals as events. A signal handler may safely do very little. Ours sets a flag and writes to an
+ * eventfd, a descriptor that a fiber can wait for. Linux also has signalfd, but that needs the
+ * signals blocked in every thread, and a library does not control every thread. */
 #include "slot.h"
 
 #include <signal.h>

@@ -1,16 +1,23 @@
 /* From an epoll event to the fibers that wait for it.
  *
- * A descriptor's slot has one queue of waiters, from all workers and for all events. An event is
- * only a hint: a fiber that it wakes tries its call again. It wakes one reader and one writer, not
- * all of them. If more wait, epoll is asked to report the descriptor again if it is still ready.
+ * Each descriptor number has a "slot", with one wait queue for all workers and all events. An event
+ * only says that a call may succeed now, so a fiber that it wakes tries its call again. Waking
+ * every reader for one byte would waste time, so an event wakes one reader and one writer. If more
+ * wait, we ask epoll to report the descriptor again if it is still ready.
  *
- * Each waiter has the descriptor in the epoll of its own worker, so that no busy worker can hold
- * up another's fibers. An owned descriptor is added to one epoll, its home, once: edge-triggered,
- * for everything. In any other epoll it is armed for one event at a time (EPOLLONESHOT). So is a
- * foreign descriptor, which may be closed and its number reused without our knowing.
+ * A busy worker does not look at its epoll, and must not delay another worker's fibers. So a
+ * waiting fiber always has its descriptor in the epoll of its own worker. There are two ways to put
+ * it there:
  *
- * An event carries the number and the slot's generation, never a pointer. One that was on its way
- * when the descriptor closed has an old generation, and is dropped. */
+ * - An "owned" descriptor has a handle, so we learn when it is closed. It is added once, for all
+ *   events, to the epoll of one worker, its "home". It is edge-triggered (EPOLLET): epoll reports
+ *   it only when something new happens. Any other worker treats it as foreign.
+ * - A "foreign" descriptor may be closed, and its number reused, without our knowing. So each
+ *   wait "arms" it: registers it again, for one report only (EPOLLONESHOT).
+ *
+ * One worker may take an event from epoll just as another closes the descriptor. So each close
+ * raises the slot's "generation", a counter. An event carries a "tag", which is the number and the
+ * generation. If that generation is old, the event is dropped. */
 #include "slot.h"
 
 #include <stdlib.h>
@@ -92,8 +99,8 @@ static struct worker *home_of(const struct slot *slot)
     return slot->run == run_number ? slot->home : NULL;
 }
 
-/* Registers with the worker's epoll, or registers anew; either way epoll reports what is ready
- * already. `operation` is the one more likely to be right. Returns 0 or an errno value. */
+/* Adds the descriptor to the worker's epoll, or modifies its entry. Either way, epoll reports it if
+ * it is ready already. `operation` is tried first, then the other. Returns 0 or an errno value. */
 static int arm(struct slot *slot, int fd, struct worker *self, int operation)
 {
     struct epoll_event event = {home_of(slot) == self ? HOME_EVENTS : slot->wanted | EPOLLONESHOT,
@@ -133,7 +140,7 @@ int slot_watch(struct slot *slot, struct fd_waiter *waiter, bool just_tried)
     return arm(slot, waiter->fd, self, EPOLL_CTL_MOD);
 }
 
-/* Ends the present owner's use of the number. */
+/* Begins a new generation, so that the slot's old handle and old events are no longer valid. */
 void slot_retire(struct slot *slot)
 {
     slot->handle = 0;

@@ -8,8 +8,8 @@
 
 enum fd_kind { FD_OTHER, FD_SOCKET, FD_TCP };
 
-/* The atomics can be read without the lock. Neighbours belong to different workers, so each slot
- * has cache lines of its own. */
+/* The atomic fields can be read without the lock. Different workers often use slots that are next
+ * to each other, so each slot has cache lines of its own. */
 struct slot {
     _Alignas(64) struct wait_lock lock;
     struct list waiters;         /* of struct fd_waiter */
@@ -22,11 +22,12 @@ struct slot {
     enum fd_kind kind;
     struct worker *home; /* whose epoll it is in, if `run` is still run_number */
     unsigned run;
-    atomic_bool short_read_drains;     /* a short read means that nothing is left */
+    atomic_bool short_read_drains;     /* a read that does not fill its buffer has taken all */
     struct worker *_Atomic drained_by; /* see is_drained in io.h */
 };
 
-/* A handle, which is also an event's tag, is a generation and a number. */
+/* A handle, and also the tag of an event, is a generation and a descriptor's number in one
+ * value. */
 static inline weft_io make_tag(uint32_t generation, int fd)
 {
     return (weft_io)generation << 32 | fd;
@@ -54,7 +55,7 @@ int slot_watch(struct slot *slot, struct fd_waiter *waiter, bool just_tried);
 void slot_retire(struct slot *slot);
 void slot_wake_all(struct slot *slot);
 
-/* handle.c. For a descriptor that is new. */
+/* handle.c. Makes a handle for a descriptor that has just been opened. */
 weft_io handle_create(int fd, enum fd_kind kind);
 
 /* poller.c */

@@ -28,7 +28,7 @@ weft_io weft_accept(weft_io listener, struct sockaddr *peer, socklen_t *size)
     return io_retry(listener, POLLIN, attempt_accept, args);
 }
 
-/* Asking again reports how the first attempt went: still going, done, or its error. */
+/* A second connect tells what became of the first: it is in progress, done, or has failed. */
 static long attempt_connect(struct slot *slot, int fd, const struct io_args *args)
 {
     (void)slot;

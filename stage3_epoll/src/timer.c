@@ -1,12 +1,12 @@
 /* Timers.
  *
- * Any thread may change what a timer should do, under its lock. Only its home, the worker that set
- * it first, may touch the heap. So every change ends in finish_change, which on the home makes the
- * heap agree with the timer, and elsewhere posts the home a message to do that. Until then the
- * heap is out of date, so a timer that expires is checked once more.
+ * Any thread may change a timer, under its lock. But the timer is in the heap of the worker that
+ * set it first, its "home", and only that worker may touch that heap. So every change ends in
+ * finish_change. On the home, it updates the heap. On any other thread, it posts a message that
+ * asks the home to do so. The heap is out of date until then, so `expire` checks the timer again.
  *
  * A timer has a home, and a hold on the run, while it is set, is firing, or has a message on its
- * way. Whoever ends the last of these frees it if it was destroyed meanwhile. */
+ * way. If it is destroyed during that time, it is freed when the last of these three ends. */
 #include "slot.h"
 
 #include <stdlib.h>
@@ -20,7 +20,7 @@ struct weft_timer {
     struct timer entry; /* in the home's heap */
     struct message update;
 
-    struct wait_lock lock; /* guards the rest; it can be here, as only the destroyer waits */
+    struct wait_lock lock; /* guards the rest; only weft_timer_destroy waits under it */
     bool set, firing, update_posted;
     bool closing, destroyed; /* weft_timer_destroy has begun, has finished */
     weft_time due, period;

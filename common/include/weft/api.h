@@ -1,5 +1,5 @@
-/* Brackets for a public header. What stands between them is exported from the library and can be
- * called from C++. Every other name stays inside the library. */
+/* Every public header puts its declarations between WEFT_API_BEGIN and WEFT_API_END. The library
+ * exports those names, and C++ can call them. Every other name stays inside the library. */
 #pragma once
 
 #if __SIZEOF_POINTER__ != 8 || __SIZEOF_LONG__ != 8

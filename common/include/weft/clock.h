@@ -1,4 +1,4 @@
-/* Time: one monotonic clock, in nanoseconds. */
+/* Time, in nanoseconds, from the monotonic clock: the one that only moves forward. */
 #pragma once
 
 #include <stdint.h>
@@ -6,7 +6,7 @@
 
 WEFT_API_BEGIN
 
-/* A moment on the clock, or a duration. It reaches 292 years. */
+/* A moment on the clock, or a duration. The largest value is about 292 years. */
 typedef int64_t weft_time;
 
 #define WEFT_US INT64_C(1000)

@@ -1,4 +1,6 @@
-/* Coroutines: functions with a stack of their own, which can stop halfway and go on later. */
+/* Coroutines: functions that run on a stack of their own, so they can stop halfway and continue
+ * later. To "resume" a coroutine is to run it. It "yields" when it stops and lets its resumer go
+ * on. */
 #pragma once
 
 #include <stddef.h>
@@ -18,7 +20,7 @@ typedef struct weft_coro weft_coro;
 enum weft_coro_state {
     WEFT_CORO_NEW,       /* never resumed */
     WEFT_CORO_RUNNING,   /* on a CPU now */
-    WEFT_CORO_WAITING,   /* on another coroutine, which it resumed or was suspended with */
+    WEFT_CORO_WAITING,   /* it has resumed another, or was stopped with the one that resumed it */
     WEFT_CORO_SUSPENDED, /* has yielded */
     WEFT_CORO_DONE,      /* its function has returned */
 };

@@ -1,4 +1,4 @@
-/* Generators: coroutines that hand a value to their consumer each time they yield. */
+/* Generators: coroutines that give one value to their caller each time that they yield. */
 #pragma once
 
 #include <stdbool.h>
@@ -21,7 +21,8 @@ bool weft_generator_next(weft_generator *generator, void *value);
  * Fails with ECANCELED if the generator is being destroyed; it must then clean up and return. */
 int weft_generator_emit(weft_generator *self, const void *value);
 
-/* Lets an unfinished generator clean up, then frees it. NULL is ignored. */
+/* Frees a generator. If it has started and not ended, it first runs once more, with
+ * weft_generator_emit failing, so that it can clean up. NULL is ignored. */
 void weft_generator_destroy(weft_generator *generator);
 
 WEFT_API_END

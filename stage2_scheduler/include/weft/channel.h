@@ -12,8 +12,8 @@ WEFT_API_BEGIN
 
 typedef struct weft_channel weft_channel;
 
-/* Makes a channel that buffers `capacity` values. With none, a send waits for its receiver.
- * A `value_size` of 0 makes a channel of bare signals, whose values may be NULL.
+/* Makes a channel that buffers `capacity` values. If that is 0, each send waits for a receiver. If
+ * `value_size` is 0, the values carry no data, and their pointers may be NULL.
  * Errors: EINVAL (values too large), ENOMEM. */
 weft_channel *weft_channel_create(size_t value_size, size_t capacity);
 
@@ -30,14 +30,16 @@ int weft_channel_receive(weft_channel *channel, void *value);
 int weft_channel_try_send(weft_channel *channel, const void *value);
 int weft_channel_try_receive(weft_channel *channel, void *value);
 
-/* Fails every waiting call and every later send. Any thread may call it, and more than once. */
+/* Closes the channel: every waiting call and every later send fails with EPIPE. Any thread may call
+ * it, and more than once. */
 void weft_channel_close(weft_channel *channel);
 
+/* One send or receive, of those that weft_select chooses from. */
 struct weft_select_case {
     weft_channel *channel; /* NULL leaves the case out */
     bool send;             /* false to receive */
     void *value;
-    bool closed; /* a result: the case was chosen because it would fail with EPIPE */
+    bool closed; /* set by weft_select if it chose this case because the channel is closed */
 };
 
 /* Waits until one case can go ahead, does that one alone, and returns its index. Among cases that

@@ -1,9 +1,10 @@
-/* Fibers: coroutines that a scheduler runs on a few threads, the workers.
+/* Fibers: coroutines that a scheduler runs for you. The threads that run them are the "workers".
  *
- * Calls fail with -1 or NULL and set errno, which each fiber has for itself. A call that "waits"
- * parks the fiber and frees its worker. It must be made on a fiber, and besides its own errors it
- * can fail with ECANCELED or ETIMEDOUT (see <weft/scope.h>).
- */
+ * A call fails by returning -1 or NULL and setting errno. Each fiber has its own errno.
+ *
+ * Where these headers say that a call "waits", the fiber is "parked": it stops until something
+ * wakes it, and its worker runs other fibers. Such a call must be made on a fiber. Besides its own
+ * errors, it can fail with ECANCELED or ETIMEDOUT (see <weft/scope.h>). */
 #pragma once
 
 #include <stdbool.h>
@@ -18,22 +19,23 @@ WEFT_API_BEGIN
 
 typedef struct weft_fiber weft_fiber;
 
-/* Runs fn(arg) as the first fiber, on `workers` threads; 0 means one for each CPU that the process
- * may use, by its affinity and its cgroup's quota. The calling thread is worker 0, and the first
- * fiber stays on it. Returns 0 once every fiber has ended, after which it can be called again.
- * Errors: EINVAL, EBUSY (already running in this process), ENOMEM, EAGAIN (no more threads),
- * EMFILE (a worker may need two descriptors). */
+/* Runs fn(arg) as the first fiber, on `workers` threads. 0 means one for each CPU that the process
+ * may use, which taskset or a container's CPU quota can limit. The calling thread is worker 0, and
+ * the first fiber stays on it. Returns 0 once every fiber has ended. It can then be called again.
+ * Errors: EINVAL, EBUSY (already running in this process), ENOMEM, EAGAIN (no more threads), EMFILE
+ * (a worker may need two descriptors). */
 int weft_run(int workers, void (*fn)(void *), void *arg);
 
 /* Zero is the default for every field. */
 struct weft_fiber_options {
     const char *name;  /* for messages; copied */
     size_t stack_size; /* see <weft/coro.h> */
-    bool detached;     /* as if weft_detach were called at once; only compare the result to NULL */
+    bool detached;     /* see weft_detach; the fiber may be freed before the spawn returns */
     bool pinned;       /* run on `worker` and no other */
     int worker;
-    /* May change worker whenever it yields or waits. Other fibers stay where they first ran.
-     * Its code must not keep the address of errno or a thread-local across such a call. */
+    /* A migratable fiber may move to another worker whenever it yields or waits; others stay where
+     * they first ran. It must not keep the address of errno or of a thread-local across such a
+     * call. */
     bool migratable;
 };
 
@@ -49,23 +51,24 @@ WEFT_SIZED weft_fiber *weft_spawn_with(void (*fn)(void *), void *arg,
  * also after weft_run. */
 int weft_join(weft_fiber *fiber);
 
-/* Lets a fiber free itself when it ends. Any thread may call it. Returns 0. */
+/* Detaches a fiber: nobody will join it, and it is freed when it ends. Any thread may call it.
+ * Returns 0. */
 int weft_detach(weft_fiber *fiber);
 
 /* Lets the fibers that are ready on this worker run first. Returns 0. */
 int weft_yield(void);
 
-/* Waits until weft_wake is called for this fiber. A wake that comes first is kept, so the next
- * weft_park returns at once; several count as one. */
+/* Waits until weft_wake is called for this fiber. If weft_wake was called earlier, it returns at
+ * once. Several earlier calls count as one. */
 int weft_park(void);
 
 /* Ends a weft_park, and no other kind of wait. Any thread may call it. */
 void weft_wake(weft_fiber *fiber);
 
 enum weft_fiber_state {
-    WEFT_FIBER_READY,   /* in a run queue */
-    WEFT_FIBER_RUNNING, /* on a worker */
-    WEFT_FIBER_PARKED,  /* in no run queue until something wakes it */
+    WEFT_FIBER_READY,   /* it can run, and waits for its turn */
+    WEFT_FIBER_RUNNING, /* a worker is running it now */
+    WEFT_FIBER_PARKED,  /* it cannot run until something wakes it */
     WEFT_FIBER_DONE,
 };
 

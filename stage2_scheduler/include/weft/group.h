@@ -1,4 +1,4 @@
-/* Groups: child fibers that cannot outlive their parent. */
+/* Groups: child fibers that always end before their parent does. */
 #pragma once
 
 #include <weft/fiber.h>

@@ -21,8 +21,8 @@ struct weft_stats {
 };
 
 /* Fills in `stats`, and an entry of `workers` for each of the first `capacity` workers. Any thread
- * may call it. The workers go on meanwhile, so the figures are of nearly one moment. It visits
- * every fiber, and spawns wait for it: call it each second, not for each request.
+ * may call it. The workers do not stop, so the figures are not all from exactly the same moment. It
+ * visits every fiber, and spawns wait for it: call it each second, not for each request.
  * Errors: ESRCH (weft_run is not running). */
 WEFT_SIZED int weft_snapshot(struct weft_stats *stats, struct weft_worker_stats *workers,
                              int capacity);

@@ -1,9 +1,11 @@
-/* Ending waits from outside: cancellation, and scopes that change what may end a wait.
+/* Ending a fiber's waits early. To "cancel" a fiber is to ask it to stop. A "deadline" is the time
+ * by which its waits must end. A "scope" is a part of its code with a deadline or shield of its
+ * own.
  *
  * Once a fiber is cancelled or past its deadline, the wait that it is in fails with ECANCELED or
- * ETIMEDOUT. So does each later call that could wait, even one that would not have had to, so a
- * loop ends however busy it is. A call that fails this way has done nothing, unless it says so.
- */
+ * ETIMEDOUT. Each later call that could wait fails too, even if it had no need to wait. So a loop
+ * of such calls always ends. A call that fails this way has done nothing, unless its comment says
+ * so. */
 #pragma once
 
 #include <weft/clock.h>
@@ -11,24 +13,25 @@
 
 WEFT_API_BEGIN
 
-/* Cancels a fiber for good. It goes on running, and should return when its waits fail.
- * Any thread may call it. */
+/* Cancels a fiber. This cannot be undone. The fiber goes on running, and should return when its
+ * waits fail. Any thread may call it. */
 void weft_cancel(weft_fiber *fiber);
 
-/* For long computations: fails as a wait would now, or returns 0. */
+/* Fails with ECANCELED or ETIMEDOUT if a wait would fail now, and otherwise returns 0. Call it now
+ * and then in a long computation. */
 int weft_check(void);
 
-/* What was in force before a scope began. Scopes nest, and end in reverse order. */
+/* The settings from before a scope began. One scope may be inside another, and must end first. */
 typedef struct {
     weft_time outer_deadline;
     bool outer_shielded;
 } weft_scope;
 
-/* Begins a scope for clean-up: in it, cancellation and outer deadlines do not end waits.
- * A deadline set inside the scope does. */
+/* Begins a "shielded" scope, for clean-up code that has to wait. In it, cancellation and the
+ * deadlines of outer scopes do not end waits. A deadline that is set inside it does. */
 weft_scope weft_shield(void);
 
-/* Ends a scope. It leaves errno alone. */
+/* Ends a scope. It does not change errno. */
 void weft_scope_end(weft_scope scope);
 
 WEFT_API_END

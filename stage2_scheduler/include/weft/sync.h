@@ -10,9 +10,9 @@
 
 WEFT_API_BEGIN
 
-/* A mutex belongs to the fiber that locked it, and is not recursive. Locking ignores cancellation
- * and deadlines, so it cannot fail. If the owner is on another worker, a fiber yields for up to
- * 50 µs before it takes its place in line. */
+/* A mutex belongs to the fiber that locked it, which must not lock it a second time. Locking
+ * ignores cancellation and deadlines, so it cannot fail. If the owner is on another worker, a fiber
+ * yields for up to 50 µs before it joins the queue of waiters. */
 typedef struct weft_mutex weft_mutex;
 
 weft_mutex *weft_mutex_create(void);
@@ -21,8 +21,9 @@ void weft_mutex_lock(weft_mutex *mutex);
 bool weft_mutex_try_lock(weft_mutex *mutex);
 void weft_mutex_unlock(weft_mutex *mutex);
 
-/* Many readers or one writer. A waiting writer holds back later readers, so neither kind starves
- * and a reader must not lock twice. The lock calls wait. */
+/* A lock for many readers or one writer. New readers queue behind a waiting writer, so nobody waits
+ * for ever; but a reader that locks twice can deadlock. Only the fiber that locked it may unlock
+ * it. The lock calls wait, and a read lock can also fail with ENOMEM. */
 typedef struct weft_rwlock weft_rwlock;
 
 weft_rwlock *weft_rwlock_create(void);
@@ -31,7 +32,8 @@ int weft_rwlock_read_lock(weft_rwlock *rwlock);
 int weft_rwlock_write_lock(weft_rwlock *rwlock);
 void weft_rwlock_unlock(weft_rwlock *rwlock);
 
-/* A condition variable. Any thread may signal and broadcast. */
+/* A condition variable. A signal wakes one waiter, and a broadcast wakes all. Any thread may call
+ * those two. */
 typedef struct weft_cond weft_cond;
 
 weft_cond *weft_cond_create(void);
@@ -42,7 +44,8 @@ int weft_cond_wait(weft_cond *cond, weft_mutex *mutex);
 void weft_cond_signal(weft_cond *cond);
 void weft_cond_broadcast(weft_cond *cond);
 
-/* A counting semaphore. Any thread may post and try. */
+/* A semaphore is a count. A post adds 1. A wait takes 1, after waiting for the count to be above 0.
+ * Any thread may call post and try_wait. */
 typedef struct weft_semaphore weft_semaphore;
 
 weft_semaphore *weft_semaphore_create(unsigned count);

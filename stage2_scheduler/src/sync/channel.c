@@ -1,8 +1,9 @@
 /* Channels.
  *
- * Whoever comes second does the work: it wakes the parked partner and copies the value for both.
- * So a wait that fails has moved nothing, and one that succeeds has nothing left to do. Receivers
- * wait only while the buffer is empty, and senders only while it is full. */
+ * Of a sender and a receiver, the one that comes first parks. The one that comes second wakes it
+ * and copies the value. So a wait that fails has moved no value, and after a wait that succeeds
+ * there is nothing left to do. Receivers wait only while the buffer is empty, and senders while it
+ * is full. */
 #include "channel.h"
 
 #include <stdlib.h>
@@ -89,7 +90,7 @@ inline int channel_attempt(weft_channel *channel, bool send, void *value)
     return send ? attempt_send(channel, value) : attempt_receive(channel, value);
 }
 
-/* Sends or receives. It waits if there is a fiber, `self`, to park. */
+/* Sends or receives. If `self` is NULL, it fails with EAGAIN instead of waiting. */
 static inline int exchange(weft_channel *channel, bool send, void *value, weft_fiber *self)
 {
     static const struct wait_kind sending = {.name = "channel send"};

@@ -13,6 +13,5 @@ struct weft_channel {
     char buffer[];
 };
 
-/* Sends or receives if that needs no wait. The caller holds the lock. Returns 0, EPIPE or EAGAIN.
- */
+/* Sends or receives if that needs no wait. Call it with the lock held. Gives 0, EPIPE or EAGAIN. */
 int channel_attempt(weft_channel *channel, bool send, void *value);

@@ -1,5 +1,5 @@
-/* The mutex, and the condition variable that goes with it. Unlocking hands the mutex straight to
- * the first waiter, so a fiber that wakes already owns it, and none can be overtaken for ever. */
+/* The mutex, and the condition variable that goes with it. Unlocking makes the first waiter the
+ * owner before it wakes, so a fiber that comes later can never take the mutex first. */
 #include <stdlib.h>
 #include <weft/internal/wait.h>
 #include <weft/sync.h>
@@ -48,8 +48,7 @@ static void set_owner(weft_mutex *mutex, weft_fiber *owner)
 /* A mutex that is handed to a fiber of a sleeping worker stays locked until that worker wakes,
  * which takes microseconds. Its other users queue up meanwhile, their workers go to sleep too, and
  * from then on every lock costs a wake-up. This is called a convoy. So a fiber that finds the owner
- * on another worker first yields for a moment. That keeps its worker awake, and lets the queue
- * drain. */
+ * on another worker first yields for a moment. Its worker stays awake, and the queue can empty. */
 static void avoid_convoy(const weft_mutex *mutex, const weft_fiber *self)
 {
     enum { YIELDS_MAX = 1000 }; /* for a virtual clock, which stands still */

@@ -1,4 +1,4 @@
-/* The read-write lock. Readers and writers stand in one queue, and are let in from its front. */
+/* The read-write lock. Readers and writers wait in one queue, and get the lock in that order. */
 #include <stdlib.h>
 #include <weft/internal/wait.h>
 #include <weft/sync.h>
@@ -8,8 +8,8 @@ struct weft_rwlock {
     weft_fiber *_Atomic writer;
     long readers;
     struct list waiters;
-    /* One until it is destroyed, and one for each fiber in a wait. A fiber whose wait has failed
-     * still needs the lock afterwards, so whoever takes the count to zero frees it. */
+    /* A fiber whose wait has failed uses this struct once more, perhaps after weft_rwlock_destroy.
+     * So we count 1 for each waiting fiber and 1 until the destroy, and free the struct at zero. */
     long references;
 };
 
@@ -59,7 +59,7 @@ static void admit(weft_rwlock *rwlock)
 static void drop_reference(weft_rwlock *rwlock)
 {
     struct wait_lock *lock = lock_object(rwlock);
-    admit(rwlock); /* those behind a writer that gave up may have waited only because of it */
+    admit(rwlock); /* if a waiting writer has given up, the readers behind it may now enter */
     bool last = --rwlock->references == 0;
     wait_unlock(lock);
     if (last)

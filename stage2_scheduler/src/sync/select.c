@@ -1,8 +1,9 @@
 /* Select: one wait, with a waiter in the queue of every case.
  *
- * The first partner to claim the fiber wins, as in any race of wakers, so exactly one case happens.
- * All the channels are locked from the first attempt until the fiber is in every queue, so no case
- * can become ready unnoticed. Locking in order of address keeps two selects from deadlocking. */
+ * Only one waker can claim the fiber (see wait.c), so exactly one case happens. A case must not
+ * become ready unnoticed, between our attempt and our wait. So all the channels stay locked until
+ * the fiber is in every queue. Every select locks them in order of address, so two cannot
+ * deadlock. */
 #include "channel.h"
 
 #include <stdlib.h>
@@ -98,7 +99,7 @@ static int wait_for_any(struct weft_select_case *cases, int count, const struct 
     return errno_result(result);
 }
 
-/* It waits if there is a fiber, `self`, to park. */
+/* If `self` is NULL, it fails with EAGAIN instead of waiting. */
 static int choose(struct weft_select_case *cases, int count, weft_fiber *self)
 {
     if (count < 0 || count > WEFT_SELECT_MAX)

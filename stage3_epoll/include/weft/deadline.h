@@ -1,4 +1,4 @@
-/* Sleeping, and deadlines for every other wait. */
+/* Sleeping, and deadlines. <weft/scope.h> explains deadlines and scopes. */
 #pragma once
 
 #include <weft/scope.h>

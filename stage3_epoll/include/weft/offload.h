@@ -1,4 +1,5 @@
-/* A pool of threads for work that would hold up a worker: disk, name look-ups, long computation. */
+/* A pool of threads for work that would block a worker and all its fibers: reading a disk, looking
+ * up a host name, a long computation. To "offload" work is to run it on one of these threads. */
 #pragma once
 
 #include <weft/api.h>

@@ -1,4 +1,4 @@
-/* Signals as events that a fiber waits for, with none of a handler's restrictions. */
+/* Waiting for signals on a fiber. Unlike a signal handler, the fiber may then call any function. */
 #pragma once
 
 #include <weft/api.h>

@@ -1,9 +1,8 @@
 /* Timers: a function that runs later, once or again and again.
  *
- * Each firing is a new fiber, so the function may wait. A timer never overlaps itself. While it is
- * set it keeps weft_run running. Any worker or thread may make these calls, as may the timer's own
- * function.
- */
+ * Each call of the function, a "firing", is on a new fiber, so the function may wait. A firing
+ * never begins before the last one has ended. While a timer is set, weft_run does not return. Any
+ * thread may make these calls, and so may the timer's own function. */
 #pragma once
 
 #include <stdbool.h>
@@ -21,9 +20,10 @@ weft_timer *weft_timer_create(void (*fn)(void *), void *arg);
  * for the limits). */
 int weft_timer_set_stack_size(weft_timer *timer, size_t size);
 
-/* Sets or resets the timer to fire after `delay`, and then every `period` unless that is 0.
- * Periods count from when a firing was due, so they do not drift; those that were missed are
- * dropped. Errors: EINVAL (a negative period), ESRCH (weft_run is not running). */
+/* Sets or resets the timer to fire after `delay`, and then every `period` unless that is 0. A
+ * period counts from when the last firing was due, so one late firing does not delay the rest.
+ * Firings that were missed are dropped.
+ * Errors: EINVAL (a negative period), ESRCH (weft_run is not running). */
 int weft_timer_set(weft_timer *timer, weft_time delay, weft_time period);
 
 /* Unsets the timer, and returns whether it was set. A firing that has begun goes on. */

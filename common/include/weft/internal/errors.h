@@ -1,4 +1,5 @@
-/* Reporting failure: errno for what a caller can handle, panic for misuse. */
+/* How the library reports failure. An error that the caller can handle sets errno. A mistake in the
+ * program is a panic: the library prints a message and stops the program. */
 #pragma once
 
 #include <errno.h>
@@ -12,11 +13,12 @@
 /* Prints "weft: WHO: message" and aborts. */
 _Noreturn void panic(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
 
-/* Writes the WHO of a panic, or leaves it empty. Set by whoever knows what is running. */
+/* Writes the WHO of a panic into `text`, or leaves it empty. A scheduler may set this pointer. */
 extern void (*panic_culprit)(char *text, size_t size);
 
-/* Use these in place of errno after anything that may switch. A compiler works out errno's address
- * once in a function, and the function may have moved to another thread since. */
+/* Use these in place of errno after any call that may switch. Each thread has its own errno, and a
+ * compiler computes its address only once in a function. After a switch the function may be on
+ * another thread, and would use the old thread's errno. */
 int errno_get(void);
 void errno_set(int error);
 

@@ -1,5 +1,5 @@
-/* A circular, doubly linked list whose links live inside the items, so that adding an item
- * cannot fail and removing one takes constant time. The list itself is one more link. */
+/* A circular, doubly linked list. Each item has a link as one of its fields, so adding an item
+ * needs no memory, and removing one takes constant time. The head of the list is one more link. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,7 +9,7 @@ struct list {
     struct list *next, *prev;
 };
 
-/* The `type` whose `member` is at `pointer`. */
+/* Given a pointer to the field `member` of a struct, gives a pointer to the whole struct. */
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
 /* Visits each link. The body may remove the link that it is visiting, and no other. */

@@ -1,6 +1,7 @@
-/* A lock between threads, for a few lines of code that never wait. All zeros is unlocked.
+/* A spinlock: a lock between threads, where a thread that finds it taken tries again in a loop.
+ * Hold it only for a few lines of code that never wait. A spinlock that is all zeros is unlocked.
  *
- * Releasing is one store and touches nothing afterwards, so the next holder may free the lock. */
+ * Unlocking is one store and touches nothing afterwards, so the next holder may free the lock. */
 #pragma once
 
 #include <stdatomic.h>
@@ -15,7 +16,7 @@ static inline void spin_lock(struct spinlock *lock)
 {
     enum { SPINS_BEFORE_YIELD = 200 };
     while (atomic_exchange_explicit(&lock->held, true, memory_order_acquire)) {
-        /* A holder that takes this long has lost its core, perhaps to us. */
+        /* If it takes this long, the holder is probably not running. Let it have our core. */
         for (unsigned spins = 1; atomic_load_explicit(&lock->held, memory_order_relaxed); spins++)
             if (spins % SPINS_BEFORE_YIELD == 0)
                 SYSCALL(SYS_sched_yield);

@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-/* A stopped flow of control. Its registers are on its own stack, and this says where. */
+/* Code that has stopped and can continue. `saved` points to its registers, on its own stack. */
 struct context {
     void *saved;
 };

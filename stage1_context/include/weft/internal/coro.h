@@ -5,13 +5,13 @@
 #include <weft/internal/context.h>
 #include <weft/internal/stack.h>
 
-/* It lives at the top of its own stack, so a coroutine needs no other memory. */
+/* This struct is stored at the top of the stack, so a coroutine needs no other memory. */
 struct weft_coro {
     struct context context;
     enum weft_coro_state state;
-    weft_coro *innermost; /* if it stopped inside another coroutine: where a switch to it goes */
+    weft_coro *innermost; /* the coroutine that was running inside it when it stopped, or NULL */
     weft_coro *caller;    /* who resumed it last, and so where a yield goes */
-    int (*yield)(void);   /* if it is run by coro_switch and has no caller: what a yield does */
+    int (*yield)(void);   /* if not NULL, a yield calls this and does not go to `caller` */
     void (*fn)(void *);
     void *arg;
     uint64_t id;

@@ -4,8 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* The inaccessible range below each stack. It takes no memory, and this is how far compilers for
- * AArch64 assume that a frame may reach without touching a page. */
+/* The guard is a range of addresses below each stack, where any access faults. It takes no memory.
+ * Compilers for AArch64 assume a guard of this size when they build a large stack frame. */
 #define STACK_GUARD_SIZE ((size_t)64 << 10)
 
 struct stack {
@@ -14,8 +14,9 @@ struct stack {
     struct slab *slab;
 };
 
-/* Where to begin using a stack: up to 15 cache lines below its end. If every stack began at the
- * same place in a page, all would compete for the same few sets of the CPU's cache. */
+/* Where to begin using a stack: up to 15 cache lines (of 64 bytes) below its end. If every stack
+ * began at the same place in a page, all would compete for the same small part of the CPU's
+ * cache. */
 static inline char *stack_top(struct stack stack)
 {
     return stack.base + stack.size - (size_t)stack.base / STACK_GUARD_SIZE % 16 * 64;

@@ -7,17 +7,17 @@
 #include <weft/internal/list.h>
 #include <weft/scope.h>
 
-/* WEFT_FIBER_PARKED, but weft_cancel does not end the wait. */
+/* One more state. It is like WEFT_FIBER_PARKED, but weft_cancel does not end the wait. */
 enum { FIBER_PARKED_SHIELDED = WEFT_FIBER_DONE + 1 };
 
-/* A request that a worker call run(message). See worker_post. */
+/* A message asks a worker to call run(message). See worker_post in worker.h. */
 struct message {
     struct message *next;
     void (*run)(struct message *);
 };
 
-/* A request that a worker call expire(timer) at the time `when`. The links are for the back end's
- * heap; `previous` is NULL while the timer is not in it. */
+/* A timer asks a worker to call expire(timer) at the time `when`. The other fields belong to the
+ * worker's heap of timers. `previous` is NULL while the timer is not in that heap. */
 struct timer {
     weft_time when;
     void (*expire)(struct timer *);
@@ -42,9 +42,9 @@ struct weft_fiber {
     atomic_int state;      /* enum weft_fiber_state, or FIBER_PARKED_SHIELDED */
     struct worker *worker; /* changes only when the fiber is stolen */
     struct list link;      /* in a run queue */
-    uint64_t ticket;       /* its place in that queue */
-    bool stealable;        /* another worker may take it */
-    bool migratable;       /* and still may after it has run */
+    uint64_t ticket;       /* in that queue, the fiber with the lowest ticket runs first */
+    bool stealable;        /* an idle worker may take ("steal") it from that queue */
+    bool migratable;       /* it stays stealable after it has run */
     struct wait wait;
 
     /* What can end a wait early. */
@@ -60,7 +60,7 @@ struct weft_fiber {
 
     /* Only the fiber itself uses these. */
     void (*fn)(void *);
-    int locks_held; /* that another fiber could be waiting for */
+    int locks_held; /* how many mutexes and write locks it holds */
     struct list cleanups;
     struct switch_hook *switch_hooks;
 
@@ -73,8 +73,8 @@ struct weft_fiber {
 /* The calling fiber. Stops the program if `call` was made outside one. */
 weft_fiber *fiber_self(const char *call);
 
-/* Something to do when a fiber ends. The newest runs first: on the fiber, shielded, and it may
- * wait. To take one back, call list_remove on its link. */
+/* A cleanup is a function to call when a fiber ends. The newest runs first. It runs on the fiber,
+ * shielded, and may wait. To withdraw one, call list_remove on its link. */
 struct cleanup {
     struct list link;
     void (*run)(struct cleanup *);
@@ -84,19 +84,21 @@ struct cleanup {
 void fiber_add_cleanup(weft_fiber *self, struct cleanup *cleanup);
 struct cleanup *fiber_find_cleanup(weft_fiber *self, const void *key); /* the newest, or NULL */
 
-/* Something to do each time that a fiber yields or parks (`leaving` is true), and when it goes on
- * afterwards. It runs on the fiber, whose state is then not RUNNING. It may spawn and wake, but
- * must not wait. It is not called when the fiber starts or ends. */
+/* A switch hook is a function to call each time that a fiber yields or parks (`leaving` is true),
+ * and again when it continues. It runs on the fiber, whose state is then not RUNNING. It may spawn
+ * and wake, but must not wait. It is not called when the fiber starts or ends. */
 struct switch_hook {
     struct switch_hook *next;
     void (*run)(struct switch_hook *hook, weft_fiber *self, bool leaving);
 };
 
-/* If `self` is NULL, the hook is for every fiber that is spawned from now on, and stays. */
+/* If `self` is NULL, every fiber that is spawned from now on gets the hook, and cannot remove
+ * it. */
 void fiber_add_switch_hook(weft_fiber *self, struct switch_hook *hook);
 void fiber_remove_switch_hook(weft_fiber *self, struct switch_hook *hook);
 
-/* A part of the library that has state in every fiber, or work to do for each run. */
+/* An extension is a part of the library that keeps data in every fiber, or has work to do when a
+ * run (one call of weft_run) begins or ends. */
 struct extension {
     size_t state_size;        /* bytes in each fiber, which start as zeros */
     void (*run_begins)(void); /* on the first fiber, before its function; may be NULL */

@@ -1,4 +1,7 @@
-/* The one way in which a fiber waits, whatever it waits for. src/wait.c explains the protocol. */
+/* The one way in which a fiber waits, whatever it waits for. src/wait.c explains the steps.
+ *
+ * An object such as a mutex has a "wait queue": a list with an entry, a "waiter", for each fiber
+ * that waits for it. The code that ends a wait is the "waker". */
 #pragma once
 
 #include <weft/internal/fiber.h>
@@ -15,8 +18,8 @@ struct wait_kind {
     weft_fiber *(*owner)(const void *object);
 };
 
-/* Guards an object's state and its wait queues, which are plain lists of waiters. It must exist
- * until every wait under it has returned. All zeros is unlocked. */
+/* Guards an object's state and its wait queues. It must exist until every wait that uses it has
+ * returned. A lock that is all zeros is unlocked. */
 struct wait_lock {
     struct spinlock spin;
     struct waiter *first_woken, *last_woken; /* wait_unlock makes their fibers ready */
@@ -35,8 +38,8 @@ struct waiter {
     bool chosen; /* the wait ended through this entry */
 };
 
-/* The lock for an object, from a static table, so that it outlives the object. Two objects may
- * have the same one: never take a second while you hold one. */
+/* Finds an object's lock in a static table, so the lock still exists after the object is freed. Two
+ * objects may share one lock, so never take a second while you hold one. */
 struct wait_lock *wait_lock_of(const void *object) __attribute__((const));
 
 static inline struct wait_lock *wait_lock(struct wait_lock *lock)
@@ -53,14 +56,15 @@ static inline struct wait_lock *lock_object(const void *object)
 /* Unlocks, and then makes ready the fibers that were woken under the lock. */
 void wait_unlock(struct wait_lock *lock);
 
-/* Begins each call that may wait. It yields if the fiber has made many such calls without a
- * switch, and then returns interruption(self): ECANCELED, ETIMEDOUT, or 0 to go ahead. */
+/* Each call that may wait begins with checkpoint, which calls the other two. spend_budget yields if
+ * the fiber has made CALL_BUDGET such calls without a switch. interruption returns ECANCELED or
+ * ETIMEDOUT if the call must fail, and otherwise 0. checkpoint returns the same. */
 int checkpoint(weft_fiber *self);
 void spend_budget(weft_fiber *self);
 int interruption(weft_fiber *self);
 
-/* Makes a scope that has just begun set self->marked until it ends. What the mark means is up to
- * the caller. */
+/* Sets self->marked until `scope`, which has just begun, ends. The scheduler gives this flag no
+ * meaning; the caller does. Returns the scope to pass to weft_scope_end. */
 weft_scope scope_mark(weft_fiber *self, weft_scope scope);
 
 /* A wait has three steps: begin, join any number of queues (each with its lock held), and park
@@ -86,8 +90,8 @@ void fiber_wake(weft_fiber *fiber, int result);
 /* Stops the program if a fiber waits in the queue of a `what` that is about to be freed. */
 void require_no_waiters(const void *object, struct list *queue, const char *what);
 
-/* Waiting by address, as with a futex, for an object that has no room for a queue. Both need
- * lock_object(address) held. The waiter's data must be the address. wake_address wakes up to
- * `count` waiters, oldest first, and returns how many. */
+/* A wait queue for an object that has no room for one. Many addresses share each queue, so the
+ * waiter's data must be the address. Both calls need lock_object(address) held. wake_address wakes
+ * up to `count` waiters, oldest first, and returns how many it woke. */
 struct list *address_queue(const void *address);
 int wake_address(const void *address, int count);

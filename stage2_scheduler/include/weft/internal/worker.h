@@ -1,4 +1,5 @@
-/* Workers, the run that they belong to, and the back end that they sleep in. */
+/* Workers, and the run that they belong to. A "run" is one call of weft_run. A worker "polls" when
+ * it asks its back end (see struct backend) whether an event has come or a timer is due. */
 #pragma once
 
 #include <pthread.h>
@@ -22,13 +23,14 @@ struct worker {
     bool expects_reply;           /* it has woken another worker's fiber since it was last idle */
     int spins_to_skip;            /* see spin_for_reply */
     struct list local;            /* ready fibers that must run here */
-    _Atomic uint64_t tickets;     /* how many have entered `local` */
+    _Atomic uint64_t tickets;     /* how many fibers have entered `local`; see schedule.c */
     weft_coro *loop;              /* the thread's own stack, which runs worker_loop */
     int *errno_address;
     pthread_t thread;
 
-    /* Other threads change these too, so they start a new cache line. */
-    _Alignas(64) struct message *_Atomic mailbox; /* newest first */
+    /* Other threads change these too. So they start a new cache line, and those writes do not slow
+     * down the use of the fields above. */
+    _Alignas(64) struct message *_Atomic mailbox; /* messages, newest first */
     atomic_int state;                             /* enum worker_state */
     struct spinlock lock;                         /* guards the two lists */
     struct list fibers;                           /* all of its fibers that have not ended */
@@ -38,7 +40,7 @@ struct worker {
     _Alignas(64) atomic_int shared_count;
 };
 
-/* What a worker needs from outside the scheduler. */
+/* The back end: the functions with which a worker sleeps, and learns of events and timers. */
 struct backend {
     int (*open)(void); /* before the workers start; returns 0 or an errno value */
     void (*close)(void);
@@ -54,7 +56,7 @@ struct backend {
     void (*remove_timer)(struct worker *self, struct timer *timer);
 };
 
-/* The linker chooses it. The one in futex.c is weak: any other definition takes its place. */
+/* The one in futex.c is a weak symbol: if the program has another, the linker uses that one. */
 extern const struct backend run_backend;
 
 /* The state of weft_run. There is one run at a time. */
@@ -70,7 +72,7 @@ extern struct runtime {
 /* The calling thread's worker, or NULL. */
 struct worker *this_worker(void);
 
-/* What it returns. Read this directly only in a function that cannot switch before it reads. */
+/* The variable that this_worker returns. Read it directly only where no switch can come first. */
 extern _Thread_local struct worker *bound_worker;
 
 /* Has the worker call message->run(message) on its own stack, between two fibers. That function
@@ -78,6 +80,6 @@ extern _Thread_local struct worker *bound_worker;
  * Any thread or signal handler may call this while the run is held. */
 void worker_post(struct worker *worker, struct message *message);
 
-/* Keeps the run from ending until runtime_release. False if there is no run. */
+/* Takes a "hold": the run cannot end until runtime_release. Returns false if there is no run. */
 bool runtime_hold(void);
 void runtime_release(void);
