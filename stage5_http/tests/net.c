@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <talk.h>
 #include <weft/log.h>
+#include <weft/sync.h>
 
 TEST(addresses_print_as_they_parse)
 {
@@ -279,4 +280,48 @@ FIBER_TEST(a_connection_whose_input_has_come_is_not_closed_as_idle, 1)
     ck_assert_int_eq(weft_sendto(io, "a\n", 2, MSG_DONTWAIT, NULL, 0), 2);
     ck_assert_str_eq(talk_until_closed(weft_stream_open(io)), "worker 0\n1\n");
     weft_tcp_server_destroy(server);
+}
+
+enum { LISTENING = 150 }; /* enough callbacks for their fiber to use up its budget and yield */
+static weft_mutex *told_lock;
+static int waiting_to_be_told, told;
+
+static void tell_under_a_lock(void *handler)
+{
+    weft_scope_end(weft_timeout(WEFT_SECOND));
+    weft_mutex_lock(told_lock);
+    told++;
+    weft_mutex_unlock(told_lock);
+    weft_wake(handler);
+}
+
+static enum weft_tcp_next wait_to_be_told(weft_tcp_connection *connection, weft_stream *stream,
+                                          void *arg)
+{
+    (void)stream, (void)arg;
+    weft_tcp_on_shutdown(connection, tell_under_a_lock, weft_self());
+    waiting_to_be_told++;
+    ck_assert_int_eq(weft_park(), 0);
+    return WEFT_TCP_CLOSE;
+}
+
+FIBER_TEST(a_shutdown_callback_may_make_calls_that_need_a_fiber, 1)
+{
+    told_lock = weft_mutex_create();
+    weft_tcp_server *server = weft_tcp_server_create(wait_to_be_told, NULL, NULL);
+    weft_address bound;
+    ck_assert_int_eq(weft_tcp_server_listen(server, "127.0.0.1:0", &bound), 0);
+    int clients[LISTENING];
+    for (int i = 0; i < LISTENING; i++) {
+        clients[i] = socket(AF_INET, SOCK_STREAM, 0);
+        ck_assert_int_eq(connect(clients[i], &bound.any, bound.size), 0);
+    }
+    while (waiting_to_be_told < LISTENING)
+        weft_yield();
+    ck_assert_int_eq(weft_tcp_server_shutdown(server, WEFT_FOREVER), 0);
+    ck_assert_int_eq(told, LISTENING);
+    for (int i = 0; i < LISTENING; i++)
+        close(clients[i]);
+    weft_tcp_server_destroy(server);
+    weft_mutex_destroy(told_lock);
 }

@@ -91,10 +91,10 @@ void *weft_tcp_data(const weft_tcp_connection *connection);
 /* Whether a shutdown has begun. */
 bool weft_tcp_stopping(const weft_tcp_connection *connection);
 
-/* For a handler that runs long: calls fn(arg) when a shutdown begins, or now if one has. It may run
- * outside any fiber and must not wait; weft_cancel and weft_channel_close suit it. A NULL `fn`
- * withdraws the call, as does the handler's return. If `arg` is on the handler's stack, withdraw
- * it before returning. */
+/* For a handler that runs long: calls fn(arg) when a shutdown begins, or now if one has. It runs on
+ * a fiber, perhaps not the handler's, and must not wait; weft_cancel and weft_channel_close suit
+ * it. A NULL `fn` withdraws the call, as does the handler's return. If `arg` is on the handler's
+ * stack, withdraw it before returning. */
 void weft_tcp_on_shutdown(weft_tcp_connection *connection, void (*fn)(void *), void *arg);
 
 /* The rest only passes struct sizes to the library. See WEFT_SIZED in <weft/api.h>. */

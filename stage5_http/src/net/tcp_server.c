@@ -199,31 +199,33 @@ static void stop_listening(weft_tcp_server *server)
 }
 
 struct round {
-    struct message message;
     struct shard *shard;
     void (*visit)(weft_tcp_connection *);
-    weft_fiber *caller;
 };
 
-static void visit_shard(struct message *message)
+/* A visit may yield, and any connection may close meanwhile. So we keep no pointer into the list:
+ * each step moves the first connection to the back, and visits it. Some may be visited twice. */
+static void visit_shard(void *arg)
 {
-    const struct round *round = container_of(message, struct round, message);
-    list_for_each (link, &round->shard->connections)
+    const struct round *round = arg;
+    struct list *connections = &round->shard->connections, *link;
+    for (uint64_t left = round->shard->open; left > 0 && (link = list_pop(connections)); left--) {
+        list_append(connections, link);
         round->visit(container_of(link, weft_tcp_connection, link));
-    fiber_wake(round->caller, 0);
+    }
 }
 
-/* Calls `visit`, which must not wait, for every connection, on the connection's worker. */
+/* Calls `visit`, which must not wait, for every connection, on a fiber of the connection's worker.
+ * It must be a fiber, because the program's callbacks may make calls that need one. */
 static void visit_all(weft_tcp_server *server, void (*visit)(weft_tcp_connection *))
 {
-    static const struct wait_kind visiting = {"shutdown", .shielded = true, .untimed = true,
-                                              .external = true};
-    weft_fiber *self = weft_self();
     for (int i = 0; i < server->shard_count; i++) {
-        struct round round = {{.run = visit_shard}, &server->shards[i], visit, self};
-        wait_begin(self, &visiting, server);
-        worker_post(&runtime.workers[i], &round.message);
-        park(self);
+        struct round round = {&server->shards[i], visit};
+        struct weft_fiber_options there = {.name = "shutdown", .pinned = true, .worker = i};
+        weft_fiber *visitor;
+        while (!(visitor = weft_spawn_with(visit_shard, &round, &there)))
+            weft_sleep(RETRY_AFTER);
+        weft_join(visitor);
     }
 }
 
