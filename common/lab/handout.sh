@@ -13,7 +13,7 @@ begin_folder "$2" "../lab$stage"
 earlier=$(printf '%s\n' stage[1-9]_* | head -n $((stage - 1)))
 
 copy_code() {
-    cp -R .clang-format .clang-tidy .gitignore Makefile common $earlier "$stage_dir" "$out"
+    cp -R .clang-format .clang-tidy .devcontainer .gitignore Makefile common $earlier "$stage_dir" "$out"
     rm -rf "$out"/stage*/lab/*/bugs "$out"/stage*/tests/models "$out/common/tools/tests"
     rm -rf "$out"/stage*/mini "$out"/stage*/steps "$out"/stage*/README.md
     rm -rf "$out/common/abi" "$out/common/make/optional/abi.mk"
