@@ -7,7 +7,7 @@
 ## STEP: grade this step of the mini alone, such as 2.3
 ifneq ($(MINI)$(STEP)$(filter compare,$(MAKECMDGOALS)),)
 OUT = $(BUILD)/mini
-include common/make/mini.mk common/make/optional/lab.mk
+include common/make/mini.mk common/make/optional/lab.mk $(wildcard stage*/capstone/capstone.mk)
 else
 
 include common/make/options.mk

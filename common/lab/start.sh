@@ -8,7 +8,7 @@ set -eu
 . common/lab/folder.sh
 
 copy_tools() {
-    copy .clang-format .gitignore common/check common/tools/setup.sh \
+    copy .clang-format .devcontainer .gitignore common/check common/tools/setup.sh \
         common/make/mini.mk common/make/options.mk common/make/stage.mk common/make/steps.mk
     for name in catch-up.sh grade.sh grader help.txt runtime.sh symbols.awk tasks.sh compare; do
         copy "common/lab/$name"
@@ -34,6 +34,7 @@ copy_stage() {
     for path in "$stage_dir/primer.md" "$stage_dir"/examples/*/ "$stage_dir/capstone"; do
         [ ! -e "$path" ] || copy "$path"
     done
+    [ ! -d "$stage_dir/capstone" ] || copy "$stage_dir/capstone"
     mkdir -p "$out/$stage_dir/examples"
     for task in $tasks; do
         echo "| $stage.$(task_number "$task") | [$(field "$task" title)]($stage_dir/README.md) |" \

@@ -6,7 +6,7 @@ CLANG_TIDY ?= clang-tidy
 
 ## FILES: lint or format these files alone
 FILES ?= $(wildcard .ci/run $(foreach depth,. * */* */*/* */*/*/*,$(foreach type,c h sh, \
-    $(patsubst %,%/$(depth)/*.$(type),.ci common $(STAGE_DIRS)))))
+    $(patsubst %,%/$(depth)/*.$(type),.ci common docs $(STAGE_DIRS)))))
 CHECKED := $(patsubst $(CURDIR)/%,%,$(abspath $(FILES)))
 C_FILES := $(filter %.c %.h,$(CHECKED))
 SCRIPTS := $(filter %.sh .ci/run,$(CHECKED))
