@@ -73,8 +73,6 @@ inline void fiber_start(weft_fiber *fiber, const struct weft_fiber_options *opti
         queue_push(worker, fiber);
     else if (fiber->stealable)
         queue_share(worker, fiber);
-    else if (worker == here)
-        queue_push(worker, fiber);
     else
         fiber_ready(fiber);
 }
