@@ -236,7 +236,7 @@ FIBER_TEST(rpc_client_that_leaves_a_full_server_frees_everything, 2)
     start((struct weft_rpc_server_options){.max_calls = 2, .max_connection_bytes = 16 << 20});
     weft_io io = connect_raw();
     send_until_stuck(io, "hold");
-    ck_assert_int_le(held(REQUESTS), 8 << 20);
+    ck_assert_int_le(held(REQUESTS), 6 << 20);
     weft_close(io);
     until(held(REQUESTS) == 0);
     ck_assert(entered == left && last_error == ECANCELED);
@@ -297,9 +297,36 @@ static int call_for_much_later(void)
     return answered;
 }
 
-FIBER_TEST(rpc_refuses_unexpected_large_answers_once_and_then_plans_for_them, 1)
+FIBER_TEST(rpc_unexpected_large_answers_borrow_from_the_server, 1)
 {
     start((struct weft_rpc_server_options){.max_connection_bytes = 16 << 20});
+    ck_assert_int_eq(call_for_much_later(), 32);
+    stop();
+}
+
+FIBER_TEST(rpc_calls_of_many_connections_wait_for_memory_and_none_fails, 1)
+{
+    start((struct weft_rpc_server_options){.max_bytes = 16 << 20});
+    open_gate(1);
+    ck_assert_int_eq(weft_rpc_call(client, "much later", NULL, NULL, NULL), 0);
+    weft_io others[20];
+    for (int i = 0; i < COUNT(others); i++)
+        ck_assert_int_eq(send_frame(others[i] = connect_raw(), RPC_REQUEST, "much later", 0), 0);
+    until(held(REQUESTS) >= COUNT(others) * 256 && entered >= 1 + 5);
+    struct caller last = {.method = "much later"};
+    weft_fiber *caller = spawn(call, &last);
+    ck_assert_int_le(held(ANSWERS), 6 << 20);
+    for (int i = 0; i < COUNT(others); i++)
+        weft_close(others[i]);
+    open_gate(COUNT(others) + 1);
+    join(caller);
+    ck_assert_int_eq(last.error, 0);
+    stop();
+}
+
+FIBER_TEST(rpc_refuses_unexpected_large_answers_once_and_then_plans_for_them, 1)
+{
+    start((struct weft_rpc_server_options){.max_bytes = 16 << 20});
     int answered = call_for_much_later();
     ck_assert(answered >= 15 && answered < 32);
     ck_assert_int_eq(call_for_much_later(), 32);

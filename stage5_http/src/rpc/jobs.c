@@ -3,10 +3,9 @@
  * The server reads on while all its handlers are busy, and keeps the jobs in a queue. In the
  * socket's buffer they would grow old unseen, and a cancellation could not overtake them.
  *
- * Memory has three limits, each for the session and for the whole server. Frames are read while
- * requests hold less than half of the memory. Handlers start while answers, those that are unsent
- * and those that are expected, hold less than a quarter. Both limits only slow the client down.
- * The rest is for answers that are larger than expected, and beyond it they become errors. */
+ * Memory is limited for the session and for the whole server. Each use gets a share of a limit:
+ * beyond its share a frame is not read and a handler is not started, which only slows the client
+ * down. An answer that exists already cannot be slowed down, so beyond the limit it is lost. */
 #include "session.h"
 
 #include <search.h>
@@ -21,6 +20,17 @@ WEFT_LOGGER(logger, "rpc.server");
 
 /* A session may hold this much however full the server is, so small calls always get through. */
 enum { ALWAYS_ALLOWED = 64 << 10 };
+
+/* Shares, in eighths of a limit. Requests and planned answers leave a quarter free, for the copies
+ * of frames and for answers that are larger than expected. */
+enum share {
+    FOR_REQUESTS = 3,
+    FOR_ANSWERS = 2,
+    FOR_AN_ONLY_ANSWER = 3, /* more, so that busy sessions cannot shut out an idle one */
+    FOR_BORROWING = 4,      /* of the server's limit, by a session that is over its own */
+    WHOLE_LIMIT = 8,
+};
+
 #define QUICK_HANDLER (100 * WEFT_US) /* a few times the cost of waking another worker */
 #define READ_EVERY (2 * WEFT_MS)
 #define LOOK_AGAIN (50 * WEFT_MS)
@@ -45,18 +55,38 @@ static void count_memory(struct session *session, enum memory_use use, int64_t c
         weft_cond_signal(session->memory_freed);
 }
 
-/* Whether `size` more bytes fit, both in the whole limit and in the part of it that `use` gets. */
-static bool fits_in(const struct memory *memory, enum memory_use use, int64_t size, int parts)
+/* Whether `size` more bytes fit, both in the whole limit and in the share of it that `use` gets. */
+static bool fits_in(const struct memory *memory, enum memory_use use, int64_t size,
+                    enum share share)
 {
-    return memory->used[use] + size <= memory->limit / parts &&
+    return memory->used[use] + size <= memory->limit / WHOLE_LIMIT * share &&
            memory->used[REQUESTS] + memory->used[ANSWERS] + size <= memory->limit;
 }
 
-static bool fits(const struct session *session, enum memory_use use, int64_t size, int parts)
+static bool fits(const struct session *session, enum memory_use use, int64_t size, enum share share)
 {
     const struct memory *own = &session->memory;
     return own->used[REQUESTS] + own->used[ANSWERS] + size <= ALWAYS_ALLOWED ||
-           (fits_in(own, use, size, parts) && fits_in(&session->server->memory, use, size, parts));
+           (fits_in(own, use, size, share) && fits_in(&session->server->memory, use, size, share));
+}
+
+static bool is_idle(const struct session *session)
+{
+    return session->running == 0 && session->link.unsent == 0;
+}
+
+static bool has_room_to_run(const struct session *session, const struct job *job)
+{
+    return fits(session, ANSWERS, job->method->reply_size,
+                is_idle(session) ? FOR_AN_ONLY_ANSWER : FOR_ANSWERS);
+}
+
+/* A method's first large answers come unplanned, and all at once. Their work is done, so they may
+ * pass the session's limit while the server has memory to spare. */
+static bool has_room_to_answer(const struct session *session, int64_t size)
+{
+    return size <= ALWAYS_ALLOWED || fits(session, ANSWERS, size, WHOLE_LIMIT) ||
+           fits_in(&session->server->memory, ANSWERS, size, FOR_BORROWING);
 }
 
 /* A connection whose answer cannot be queued is ended, or its caller would wait for ever. */
@@ -121,7 +151,7 @@ static void cancel_job(struct session *session, struct job *job)
         refuse_job(session, job, 0, "its caller has given up");
 }
 
-/* The job to run now, or NULL. It refuses those that have waited too long to finish in time. */
+/* The job to run next, or NULL. It refuses those that have waited too long to finish in time. */
 static struct job *next_job(struct session *session)
 {
     while (session->waiting.count > 0) {
@@ -132,10 +162,8 @@ static struct job *next_job(struct session *session)
             refuse_job(session, job, WEFT_RPC_EXPIRED, "the deadline passed");
         else if (left < needed && needed < deadline - job->waiter.since)
             refuse_job(session, job, WEFT_RPC_BUSY, "too busy to answer in time");
-        else if (session->running == 0 && session->link.unsent == 0)
-            return job; /* whatever the memory says, or nothing would ever move */
         else
-            return fits(session, ANSWERS, job->method->reply_size, 4) ? job : NULL;
+            return job;
     }
     return NULL;
 }
@@ -157,6 +185,8 @@ void session_start_jobs(struct session *session)
         bool quick = duration > 0 && duration < QUICK_HANDLER;
         if (!quick && session->starting > 0)
             return;
+        if (!has_room_to_run(session, job) && (!is_idle(session) || session->starting > 0))
+            return; /* but an idle session gets one fiber, which waits in choose_job */
         bool alone = session->running + session->waiting.count == 1;
         struct weft_fiber_options options = {
             .stack_size = limits->stack_size, .pinned = quick || alone, .worker = session->worker};
@@ -202,21 +232,41 @@ static void answer_failure(struct session *session, const struct job *job, int e
                strlen(reason));
 }
 
+static void sleep_unlocked(struct session *session, weft_time duration)
+{
+    weft_mutex_unlock(session->link.mutex);
+    weft_sleep(duration);
+    weft_mutex_lock(session->link.mutex);
+}
+
+/* The job for a new fiber, or NULL if none can run now. */
+static struct job *choose_job(struct session *session)
+{
+    /* A busy worker seldom polls. A sleep makes it poll, so that newer frames are read before we
+     * choose. */
+    if (session->waiting.count > session->starting &&
+        weft_now() - session->link.arrived > READ_EVERY)
+        sleep_unlocked(session, 0);
+
+    /* A busy session tries again when a handler ends or an answer is sent. An idle one waits for
+     * memory that other sessions hold, and they do not wake it. A cancelled fiber takes its job
+     * anyway, and run_handler then fails it. */
+    struct job *job;
+    while ((job = next_job(session)) && !has_room_to_run(session, job) && weft_check() == 0) {
+        if (!is_idle(session))
+            return NULL;
+        sleep_unlocked(session, LOOK_AGAIN);
+    }
+    return job;
+}
+
 static void run_job(void *arg)
 {
     struct session *session = arg;
     weft_self()->stack_advice = "set .stack_size in struct weft_rpc_server_options";
     weft_mutex_lock(session->link.mutex);
-    /* A busy worker seldom polls. A sleep makes it poll, so that newer frames are read before we
-     * choose. */
-    if (session->waiting.count > session->starting &&
-        weft_now() - session->link.arrived > READ_EVERY) {
-        weft_mutex_unlock(session->link.mutex);
-        weft_sleep(0);
-        weft_mutex_lock(session->link.mutex);
-    }
+    struct job *job = choose_job(session);
     session->starting--;
-    struct job *job = next_job(session);
     if (job) {
         int64_t expected = job->method->reply_size;
         rpc_queue_remove(&session->waiting, &job->waiter);
@@ -234,7 +284,7 @@ static void run_job(void *arg)
         count_memory(session, ANSWERS, -expected);
         if (code < 0)
             answer_failure(session, job, error);
-        else if (job->wants_answer && size > ALWAYS_ALLOWED && !fits(session, ANSWERS, size, 1))
+        else if (job->wants_answer && !has_room_to_answer(session, size))
             answer_failure(session, job, ENOBUFS);
         else if (job->wants_answer)
             answer(session, job->id, code, weft_bytes_data(&reply), size);
@@ -286,7 +336,7 @@ int session_reserve(struct session *session, size_t size)
     if (size == 0 || session->reserved > 0)
         return 0;
     int64_t needed = (int64_t)size + JOB_OVERHEAD;
-    while (!fits(session, REQUESTS, needed, 2)) {
+    while (!fits(session, REQUESTS, needed, FOR_REQUESTS)) {
         session_start_jobs(session);
         /* Memory that other sessions free does not wake us, and neither does a client that leaves:
          * the end of its stream is behind the bytes that we do not read. So the wait is short, and
