@@ -35,6 +35,18 @@ TEST_WITH_LIMIT(every_server_echoes, 30)
     }
 }
 
+TEST_WITH_LIMIT(the_programs_do_not_reuse_closed_standard_descriptors, 30)
+{
+    const char *programs[] = {"weft-echo", "weft-frames"};
+    for (int i = 0; i < COUNT(programs); i++) {
+        struct server server = server_start("$TEST_BUILD/bin/%s" ANY_PORT " <&- 2>&-", programs[i]);
+        ck_assert_str_eq(
+            run_command("readlink /proc/%d/fd/0 /proc/%d/fd/2", server.pid, server.pid).output,
+            "/dev/null\n/dev/null\n");
+        server_stop(&server, SIGKILL);
+    }
+}
+
 TEST(weft_echo_drops_an_idle_client_and_names_bad_input)
 {
     struct server server = server_start("$TEST_BUILD/bin/weft-echo --timeout 0.02" ANY_PORT);

@@ -1,4 +1,6 @@
 /* Addresses, sockets, streams and the TCP server. */
+#include "../src/net/tcp.h"
+
 #include <stdatomic.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -168,6 +170,8 @@ FIBER_TEST(connections_of_all_listeners_go_to_the_workers_in_turn, 2)
         talk_send(client, "a\nb\n");
         ck_assert_str_eq(talk_until(client, "2\n"), "1\n2\n");
         weft_stream_close(client);
+        while (server->admitted > 0) /* workers take turns only while their loads are equal */
+            weft_sleep(WEFT_MS);
     }
     ck_assert_uint_eq(weft_tcp_server_stats(server).accepted, 4);
     weft_tcp_server_destroy(server);

@@ -8,7 +8,6 @@
 #define ANY_PORT " --listen 127.0.0.1:0 --workers 1"
 
 static const char *const servers[] = {"bin/weft-httpd" ANY_PORT, "bin/weft-rpc serve" ANY_PORT,
-                                      "bin/weft-echo" ANY_PORT, "bin/weft-frames" ANY_PORT,
                                       "stage5/hello 127.0.0.1:0"};
 
 TEST_WITH_LIMIT(servers_do_not_reuse_closed_standard_descriptors, 30)
