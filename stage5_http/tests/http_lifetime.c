@@ -122,6 +122,19 @@ FIBER_TEST(lifetime_bad_options_are_refused, 1)
     stop();
 }
 
+static void main_with_bad_options(void)
+{
+    struct weft_http_options options = {.handler_timeout = -1};
+    exit(weft_http_main_with("127.0.0.1:0", weft_http_router_create(), &options));
+}
+
+TEST(lifetime_options_reach_the_server_of_a_whole_program)
+{
+    struct outcome outcome = run_function(main_with_bad_options);
+    ck_assert_int_eq(outcome.status, 1);
+    assert_contains(outcome.output, "cannot start: Invalid argument");
+}
+
 static atomic_int libraries_waiting, libraries_failed;
 
 /* Waits as libpq does. It must find a broken connection, and never a poll that fails. */

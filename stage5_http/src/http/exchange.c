@@ -1,5 +1,6 @@
 /* One exchange: read a request, have it answered, and decide what becomes of the connection. */
 #include "../net/stream.h"
+#include "../net/tcp.h"
 #include "request.h"
 
 #include <netdb.h>
@@ -43,9 +44,9 @@ static int status_for_failure(const weft_http_request *request)
 
 /* Runs the middleware and the handler, for no longer than the route or the server allows. The scope
  * is of the kind that is safe around other libraries, because a handler may call any. */
-static int run_within_limits(weft_http_request *request)
+static int run_within_limits(weft_http_request *request,
+                             const struct weft_http_route_options *route)
 {
-    const struct weft_http_route_options *route = request->route_options;
     weft_time timeout = route->timeout ? route->timeout : request->options->handler_timeout;
     if (route->cancel_on_leave || request->options->cancel_on_leave)
         request_watch_client(request);
@@ -61,10 +62,10 @@ static int run_within_limits(weft_http_request *request)
 }
 
 /* Returns whether the response is complete. */
-static bool run_handler(weft_http_request *request)
+static bool run_handler(weft_http_request *request, const struct weft_http_route_options *route)
 {
-    int result = run_within_limits(request), error = errno;
-    weft_http_on_shutdown(request, NULL, NULL);
+    int result = run_within_limits(request, route), error = errno;
+    request->connection->on_shutdown = NULL;
     request_stop_watching(request);
     if (request->client_left)
         return false;
@@ -95,11 +96,11 @@ static enum weft_tcp_next answer(weft_http_request *request, bool shed)
         return WEFT_TCP_CLOSE;
     if (fault < 0)
         fault = errno == ETIMEDOUT ? 408 : 503;
+    const struct weft_http_route_options *route = NULL;
     if (fault == 0) {
-        request->route_options = router_choose(request);
-        uint64_t limit = request->route_options->max_body;
-        if (http_body_init(&request->body, request->head.body_length,
-                           limit ? limit : request->options->max_body) < 0)
+        route = router_choose(request);
+        uint64_t limit = route->max_body ? route->max_body : request->options->max_body;
+        if (http_body_init(&request->body, request->head.body_length, limit) < 0)
             fault = 413;
     }
     if (fault) {
@@ -111,7 +112,7 @@ static enum weft_tcp_next answer(weft_http_request *request, bool shed)
 
     if (shed)
         refuse(request, 503);
-    else if (!run_handler(request)) /* only a reset shows a cut in a body that has no other end */
+    else if (!run_handler(request, route)) /* only a reset shows a cut in a body with no length */
         return request->framing == BY_CLOSE || request->client_left ? WEFT_TCP_RESET
                                                                     : WEFT_TCP_LINGER;
     if (request->endless && weft_check() < 0) {

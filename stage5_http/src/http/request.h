@@ -40,8 +40,7 @@ struct weft_http_request {
     weft_bytes whole_body;   /* what weft_http_body has read */
 
     const weft_http_router *router;
-    const struct route *route; /* NULL if none matched */
-    const struct weft_http_route_options *route_options;
+    const struct route *route;      /* NULL if none matched */
     const struct route *middleware; /* the step that is running, or NULL before the first */
     struct pair *values;
     struct form query_form, body_form;

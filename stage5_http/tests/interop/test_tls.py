@@ -7,6 +7,7 @@ import http.server
 import json
 import os
 import shutil
+import socket
 import ssl
 import subprocess
 import tempfile
@@ -158,7 +159,8 @@ class TlsServer(Case):
         self.assertEqual(browser.text("p"), "safe")
         script = """const ws = new WebSocket(arguments[0]), text = "x".repeat(500000);
                     ws.onopen = () => ws.send(text);
-                    return new Promise(done => ws.onclose = ws.onmessage = e => done(e.data == text))"""
+                    return new Promise(done =>
+                        ws.onclose = ws.onmessage = e => done(e.data == text))"""
         self.assertIs(browser.run(script, self.server.url("/ws", "wss")), True)
 
 
@@ -212,14 +214,15 @@ class Shop(Case):
         return subprocess.run(["psql", "-XAtqc", statement], env=self.environment, check=True,
                               capture_output=True, text=True).stdout.strip()
 
-    def start(self, **settings):
+    def start(self, under=(), pass_fds=(), **settings):
         """With one connection in the pool, each request gets what the last one left behind."""
         self.sql("DROP TABLE IF EXISTS items")
         settings = {"listen": "127.0.0.1:0", "connections": 1, "timeout": "600s",
                     "certificate": f"{WORK}/good.pem", "key": f"{WORK}/good.key",
                     "trusted": f"{WORK}/authority.pem", **settings}
         (WORK / "shop.yaml").write_text(json.dumps(settings))
-        self.shop = Secure(self.stack, WORK / "shop", WORK / "shop.yaml", env=self.environment)
+        self.shop = Secure(self.stack, *under, WORK / "shop", WORK / "shop.yaml",
+                           env=self.environment, pass_fds=pass_fds)
         self.tea = {"id": 1, "name": "t\u00e9 \"'); --", "price": 3}
         self.assertEqual(self.call("/items", "--data", json.dumps(self.tea)), (201, self.tea))
 
@@ -238,10 +241,18 @@ class Shop(Case):
         self.assertEqual([self.call(f"/items/{id}")[0] for id in (1, 2, "x")], [200, 404, 400])
         self.assertEqual(self.call("/items", "--data", "[" * 5000)[0], 400)
         for size, status in (MIB, 200), (MIB + 1, 413):
-            answer = self.call("/items/1/picture", "-F", "note=x", "-F", "picture=@-", stdin=noise(size))
+            answer = self.call("/items/1/picture", "-F", "note=x", "-F", "picture=@-",
+                               stdin=noise(size))
             self.assertEqual(answer[0], status)
-        self.assertEqual(self.sql("SELECT md5(picture) FROM items"), hashlib.md5(noise(MIB)).hexdigest())
+        self.assertEqual(self.sql("SELECT md5(picture) FROM items"),
+                         hashlib.md5(noise(MIB)).hexdigest())
         subprocess.run([WORK / "test_routes"], env=self.environment, check=True, timeout=PATIENCE)
+
+    def test_it_serves_on_an_activated_socket(self):
+        listener = self.stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+        script = f'LISTEN_PID=$$ LISTEN_FDS=1 exec "$@" 3<&{listener.fileno()}'
+        self.start(under=["bash", "-c", script, "bash"], pass_fds=[listener.fileno()])
+        self.assertEqual(self.shop.port, listener.getsockname()[1])
 
     def test_the_request_after_one_that_timed_out(self):
         self.start(timeout="2s")
