@@ -1,13 +1,11 @@
 /* Two tools for waits that happen inside a function of libc, where calls do not reach our hooks. */
-#include "hook.h"
-
-#include <semaphore.h>
+#include "threads/threads.h"
 
 struct job {
     int (*fn)(void *);
     void *arg;
     int result, error;
-    sem_t done;
+    atomic_int done;
 };
 
 static void *run_job(void *arg)
@@ -16,7 +14,8 @@ static void *run_job(void *arg)
     errno = job->error;
     job->result = job->fn(job->arg);
     job->error = errno;
-    sem_post(&job->done);
+    job->done = 1;
+    wake_word(&job->done);
     return NULL;
 }
 
@@ -25,12 +24,11 @@ int call_on_thread(int (*fn)(void *), void *arg)
     struct call call;
     struct job job = {fn, arg, .error = errno_get()};
     pthread_t thread;
-    sem_init(&job.done, 0, 0);
     if (!call_begin(&call) || pthread_create(&thread, NULL, run_job, &job) != 0)
         return fn(arg);
     pthread_detach(thread);
-    while (sem_wait(&job.done) < 0) /* this is our hook, so it parks; a signal may interrupt it */
-        continue;
+    while (!job.done)
+        wait_while_equal(&job.done, 0);
     errno_set(job.error);
     return job.result;
 }

@@ -12,10 +12,11 @@ static int sleep_until(struct call *call, weft_time until)
 {
     weft_fiber *self = call->self;
     weft_time *reported = &hook_state(self)->reported;
+    weft_time deadline = self->deadline ?: 1; /* never 0, which is how `reported` starts */
     weft_scope scope = {self->deadline, self->shielded};
     if (*reported == CANCELLATION && !self->shielded)
         weft_shield();
-    else if (*reported == self->deadline)
+    else if (*reported == deadline)
         self->deadline = WEFT_FOREVER;
 
     int error;
@@ -25,7 +26,7 @@ static int sleep_until(struct call *call, weft_time until)
     weft_scope_end(scope);
 
     if (error == ECANCELED || error == ETIMEDOUT)
-        *reported = error == ECANCELED ? CANCELLATION : self->deadline;
+        *reported = error == ECANCELED ? CANCELLATION : deadline;
     return call->overdue ? EINTR : error; /* on a thread, a sleep has no other way to end early */
 }
 

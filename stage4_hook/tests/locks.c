@@ -237,6 +237,8 @@ static void unlock_for_other(void *unused)
 
 FIBER_TEST(a_plain_mutex_may_be_unlocked_by_another_fiber, 1)
 {
+    if (under_tsan())
+        skip_test("ThreadSanitizer reports the misuse");
     sem_init(&semaphore, 0, 0);
     weft_fiber *other = spawn(unlock_for_other, NULL);
     for (int i = 0; i < HANDOVERS; i++) {

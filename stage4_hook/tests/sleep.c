@@ -66,6 +66,14 @@ static void sleep_briefly(void)
     assert_took(began, 2);
 }
 
+FIBER_TEST(a_deadline_of_zero_cuts_one_sleep_short, 1)
+{
+    weft_scope scope = weft_deadline(0);
+    assert_fails(usleep(500000), ETIMEDOUT);
+    sleep_briefly();
+    weft_scope_end(scope);
+}
+
 TEST(sleep_works_before_and_after_a_run)
 {
     sleep_briefly();
