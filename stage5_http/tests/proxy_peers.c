@@ -210,11 +210,40 @@ FIBER_TEST(proxy_answers_a_client_that_has_only_ended_its_sending, 1)
     close_gateway();
 }
 
+FIBER_TEST(proxy_lets_a_body_pause_for_a_client_that_has_only_ended_its_sending, 1)
+{
+    open_gateway(0);
+    pass("GET / HTTP/1.0" END);
+    shutdown(weft_io_fd(weft_stream_io(client)), SHUT_WR);
+    talk_send(upstream, "HTTP/1.1 200 OK\r\nContent-Length: 2" END "a");
+    talk_until(client, END "a");
+    weft_sleep(600 * WEFT_MS); /* longer than the watcher waits for a client that it cannot probe */
+    talk_send(upstream, "b");
+    ck_assert_str_eq(talk_until(client, "b"), "b");
+    close_gateway();
+}
+
 static void open_tunnel(void)
 {
     pass("GET / HTTP/1.1\r\nHost: h\r\n" UPGRADE);
     talk_send(upstream, "HTTP/1.1 101 Go\r\n" UPGRADE);
     talk_until(client, END);
+}
+
+FIBER_TEST(proxy_keeps_a_half_closed_tunnel_until_its_client_has_gone, 1)
+{
+    open_gateway(0);
+    open_tunnel();
+    shutdown(weft_io_fd(weft_stream_io(client)), SHUT_WR);
+    for (int i = 0; i < 3; i++)
+        talk_until(client, "\x8A"); /* a pong */
+    talk_send(upstream, "\x81\x04late");
+    talk_until(client, "late");
+    weft_stream *quiet = upstream;
+    upstream = NULL;
+    hang_up();
+    weft_stream_close(quiet);
+    close_gateway();
 }
 
 FIBER_TEST(proxy_ends_a_half_closed_tunnel_though_the_upstream_talks_on, 1)

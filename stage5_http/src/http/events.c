@@ -13,14 +13,14 @@ static void cancel_handler(void *fiber)
 
 int weft_http_begin_events(weft_http_request *request)
 {
+    /* A duplex request may be in use on other workers. Its reader sees the client leave. */
+    if (!request->duplex && !request->status)
+        request_watch_client(request);
     if (weft_http_set_header(request, "Cache-Control", "no-cache") < 0 ||
         weft_http_begin(request, 200, "text/event-stream", WEFT_HTTP_UNKNOWN_LENGTH) < 0)
         return -1;
     request->endless = true;
     weft_http_on_shutdown(request, cancel_handler, weft_self());
-    /* A duplex request may be in use on other workers. Its reader sees the client leave. */
-    if (!request->duplex)
-        request_watch_client(request);
     return weft_http_flush(request);
 }
 

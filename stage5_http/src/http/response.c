@@ -183,6 +183,8 @@ int weft_http_begin(weft_http_request *request, int status, const char *type, in
     if (check_start(request, status, type, length) < 0 ||
         (status < 300 && request_send_continue(request) < 0))
         return -1;
+    if (request->watch_timer.expire)
+        stream_look_for_fin(request->stream); /* for the watcher */
     return response_start(request, status, type, length);
 }
 

@@ -3,7 +3,8 @@
  * A reset is certain. A FIN is not: it comes from a client that has closed, but also from one that
  * has only ended its sending and still waits for the answer. The two differ when we send, because a
  * closed socket answers any byte with a reset. So after a FIN the watcher sends one byte early,
- * wherever the response allows that. */
+ * wherever the response allows that. A body that is not in chunks does not allow it. There the head
+ * is the probe, if stream_look_for_fin has seen the FIN before the head was sent. */
 #include "../base/helper.h"
 #include "../net/stream.h"
 #include "../net/tcp.h"
@@ -33,23 +34,23 @@ static bool probe(weft_http_request *request)
     return true;
 }
 
-/* Returns when the client has left, or fails. With no probe, a FIN counts as leaving once nothing
- * has moved for a while. poll reports a reset whichever events it is asked for. */
+/* Returns when the client has left, or fails. Any byte that is sent after the FIN is a probe too.
+ * With no probe at all, a FIN counts as leaving once nothing has moved for a while. */
 static int wait_until_gone(weft_http_request *request)
 {
     const weft_stream *stream = request->stream;
     int fd = weft_io_fd(stream->io);
     if (weft_wait_fd(fd, POLLRDHUP) < 0)
         return -1;
-    if (probe(request))
-        return weft_wait_fd(fd, 0) < 0 ? -1 : 0;
-    for (;;) {
-        uint64_t moved = stream->received + stream->sent;
+    for (bool probed = probe(request) || stream->half_closed; !probed;) {
+        uint64_t received = stream->received, sent = stream->sent;
         if (weft_sleep(SILENCE) < 0)
             return -1;
-        if (moved == stream->received + stream->sent && !stream->sending)
+        probed = stream->sent > sent || stream->sending;
+        if (!probed && stream->received == received)
             return 0;
     }
+    return weft_wait_fd(fd, 0) < 0 ? -1 : 0; /* poll reports a reset even if asked for no events */
 }
 
 static void watch(void *arg)

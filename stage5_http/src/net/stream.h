@@ -14,6 +14,7 @@ struct weft_stream {
     weft_io io;
     struct session *session; /* NULL unless the bytes go through a transport */
     bool duplex;
+    bool half_closed; /* stream_look_for_fin has found one */
 
     weft_bytes input;        /* in first_input, until more has to gather than that holds */
     uint64_t received, sent; /* bytes that have come from the socket, and gone to it */
@@ -44,6 +45,9 @@ int stream_finish(weft_stream *stream);
 
 /* Sends without waiting. Returns whether there is more to send when the socket has room. */
 bool stream_push(weft_stream *stream);
+
+/* Sets `half_closed` if the peer has ended its sending, even behind input that is not yet read. */
+void stream_look_for_fin(weft_stream *stream);
 
 /* Bytes that the kernel still holds because the peer has had no room for them. */
 size_t stream_queued(const weft_stream *stream);

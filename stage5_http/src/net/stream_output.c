@@ -119,6 +119,12 @@ static int fail_for_good(weft_stream *stream)
     return -1;
 }
 
+void stream_look_for_fin(weft_stream *stream)
+{
+    struct pollfd fin = {.fd = weft_io_fd(stream->io), .events = POLLRDHUP};
+    stream->half_closed = SYSCALL(SYS_ppoll, &fin, 1, &(struct timespec){0}, NULL, 0) == 1;
+}
+
 size_t stream_queued(const weft_stream *stream)
 {
     int fd = weft_io_fd(stream->io), queued = 0;

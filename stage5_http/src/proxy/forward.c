@@ -237,6 +237,9 @@ int forward_response(weft_http_request *request, weft_http_response *response)
                    ? tunnel_run(request, response->connection->stream)
                    : -1;
     bool sized = head->body_length >= 0 && head->content_length >= 0;
+    /* The watcher needs this only if we may have to wait for the body. */
+    if (!sized || (uint64_t)head->content_length > stream_buffered(response->connection->stream))
+        stream_look_for_fin(request->stream);
     request->reason = *head->reason ? head->reason : NULL;
     if (response_start(request, head->status, NULL,
                        sized ? head->content_length : WEFT_HTTP_UNKNOWN_LENGTH) < 0)
