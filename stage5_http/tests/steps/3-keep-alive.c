@@ -136,6 +136,7 @@ TEST(last_request_ends_the_connection)
         {GET "Connection: keep-alive, Close\r\n\r\n", 200},
         {GET "Connection: close , other\r\n\r\n", 200},
         {GET "Connection: one,close,two\r\n\r\n", 200},
+        {GET "Connection: one\r\nConnection: close\r\nConnection: two\r\n\r\n", 200},
         {"GET / HTTP/1.0\r\n\r\n", 200},
         {GET "No colon\r\n\r\n", 400},
         {POST "Content-Length: x\r\n\r\n", 400},

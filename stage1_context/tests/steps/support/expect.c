@@ -66,14 +66,24 @@ const char *take_notes(void)
     return taken;
 }
 
+static void (*stopping_body)(void);
+
+static void run_without_stdout(void)
+{
+    if (freopen("/dev/null", "w", stdout))
+        stopping_body();
+}
+
 void expect_stop_at(const char *file, int line, const char *mistake, void (*body)(void))
 {
-    struct outcome child = run_function(body);
+    stopping_body = body;
+    struct outcome child = run_function(run_without_stdout);
     if (child.status != 128 + SIGABRT)
         fail_at(file, line, "%s: expected a message and abort, but %s", mistake,
                 child.status > 128 ? strsignal(child.status - 128) : "the program was not stopped");
     if (!child.output[0])
-        fail_at(file, line, "%s: the program was stopped, but printed no message", mistake);
+        fail_at(file, line, "%s: the program was stopped, but printed no message on stderr",
+                mistake);
 }
 
 const char *run_example(const char *command)
