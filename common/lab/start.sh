@@ -34,7 +34,6 @@ copy_stage() {
     for path in "$stage_dir/primer.md" "$stage_dir"/examples/*/ "$stage_dir/capstone"; do
         [ ! -e "$path" ] || copy "$path"
     done
-    [ ! -d "$stage_dir/capstone" ] || copy "$stage_dir/capstone"
     mkdir -p "$out/$stage_dir/examples"
     for task in $tasks; do
         echo "| $stage.$(task_number "$task") | [$(field "$task" title)]($stage_dir/README.md) |" \
