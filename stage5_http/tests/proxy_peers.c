@@ -107,9 +107,10 @@ FIBER_TEST(proxy_forwards_trailers_both_ways, 1)
     talk_until(upstream, "ab\r\n");
     talk_send(client, "2\r\nContent-Length: 5\r\nhost: other\r\nMore: x" END);
     ck_assert_str_eq(talk_until(upstream, END), "0\r\nSum: 12\r\nMore: x" END);
-    talk_send(upstream, "HTTP/1.1 200 OK\r\n" CHUNKED "1\nc\n0\nStatus: fine\n\n");
+    talk_send(upstream,
+              "HTTP/1.1 200 OK\r\n" CHUNKED "1\nc\n0\n odd\nStatus : fine\n now\nA b: c\n d\n\n");
     talk_until(client, END);
-    ck_assert_str_eq(talk_until(client, END), "1\r\nc\r\n0\r\nStatus: fine" END);
+    ck_assert_str_eq(talk_until(client, END), "1\r\nc\r\n0\r\nStatus: fine now" END);
 
     talk_send(client, GET("/")); /* both connections are still in step */
     talk_until(upstream, END);
@@ -124,6 +125,11 @@ FIBER_TEST(proxy_mends_sloppy_responses_but_refuses_ambiguous_ones, 1)
         {"HTTP/1.1 200 OK\r\nA: one; \r\n\t two\r\n three\r\n\r\n", "A: one;  two three\r\n"},
         {"HTTP/1.0 200 OK\nA: b\nContent-Length: 0\n\n", "A: b\r\n"},
         {"HTTP/1.1 200 OK\r\nA \t: b" END, "\r\nA: b\r\n"},
+        {"http/1.1  200\tO\1K" END, "HTTP/1.1 200 O K\r\n"},
+        {"HTTP/1.1 200OK\r\nA b: c\r\n: d\r\nE: f\177g" END, "200 OK\r\nE: f g\r\n"},
+        {"HTTP/1.1 2000 OK" END, " 502 "},
+        {"HTTP/1.1 200 OK\r\nContent-Length\v: 0" END, " 502 "},
+        {"HTTP/1.1 200 OK\r\nTransfer-Encoding:\vchunked" END, " 502 "},
         {"HTTP/1.1 999 Denied" END, "HTTP/1.1 999 Denied\r\n"},
         {"HTTP/1.1 200 OK\r\nContent-Length : 0" END, " 502 "},
         {"HTTP/1.1 200 OK\r\nTransfer-Encoding:\r\n chunked" END, " 502 "},
@@ -141,7 +147,7 @@ FIBER_TEST(proxy_mends_sloppy_responses_but_refuses_ambiguous_ones, 1)
         assert_contains(talk_until(client, END), cases[i][1]);
         hang_up();
     }
-    ck_assert_uint_eq(weft_http_server_stats(gateway).responses[5], 8);
+    ck_assert_uint_eq(weft_http_server_stats(gateway).responses[5], 11);
     assert_response(talk("GET / HTTP/1.1\nHost: h\n\n"), 400, NULL);
     assert_response(talk("GET / HTTP/1.1\r\nHost: h\r\nA: b\r\n c" END), 400, NULL);
     close_gateway();

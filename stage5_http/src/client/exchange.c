@@ -56,7 +56,7 @@ static int receive_head(weft_http_response *response, const struct outgoing *req
             break;
         if (head->status >= 200 || head->status == 101) {
             int result = http_body_init(&response->body, head->body_length, UINT64_MAX);
-            response->body.bare_lf = true;
+            response->body.lenient = true;
             return result;
         }
         if (request->on_interim)

@@ -77,6 +77,6 @@ weft_http_response *exchange_fetch(weft_http_client *client, const char *url,
 int exchange_send(weft_http_response *response, const struct outgoing *request);
 
 /* Copies a complete head to `out`, which needs twice its size and one byte more. Lines get CRLF,
- * folded lines are joined, and spaces before a colon go. Returns the new size, or 0 if a field that
- * frames the body was folded or had such a space. */
+ * folded lines are joined, and stray spaces and control characters are mended. Returns the new
+ * size, or 0 if a field that frames the body needed mending. */
 size_t tidy_head(struct span head, char *out);

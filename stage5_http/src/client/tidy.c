@@ -3,34 +3,67 @@
  * servers that exist. So it rewrites a response's head in the strict form, and then parses that. */
 #include "exchange.h"
 
+#include <strings.h>
+
 static bool frames_the_body(struct span name)
 {
     return span_is(name, "Content-Length") || span_is(name, "Transfer-Encoding");
 }
 
+/* Copies the rest of a line, with a space for each control character, and ends the line. A CR or a
+ * NUL stays, so the parser refuses it: another program may have taken it for the line's end. */
+static char *finish_line(char *out, const char *from, const char *end)
+{
+    for (; from < end; from++)
+        *out++ = (char)(http_in_value(*from) || *from == '\r' || *from == '\0' ? *from : ' ');
+    return stpcpy(out, "\r\n");
+}
+
+/* Writes the version in capitals, and one space on each side of the status. */
+static char *tidy_status_line(char *out, const char *at, const char *end)
+{
+    if (strncasecmp(at, "HTTP/", strlen("HTTP/")) != 0)
+        return finish_line(out, at, end);
+    out = stpcpy(out, "HTTP/");
+    at += strlen("HTTP/");
+    for (int number = 0; number < 2; number++) { /* the version, and then the status */
+        size_t length = strspn(at, "0123456789.");
+        out = stpcpy(mempcpy(out, at, length), " ");
+        at += length + strspn(at + length, " \t");
+    }
+    return finish_line(out, at, end);
+}
+
 size_t tidy_head(struct span head, char *out)
 {
     char *end = out;
-    struct span name = {0}; /* of the last field */
+    struct span name = {0}; /* of the field in the line before, if it was kept */
+    bool has_status = false;
     for (const char *at = head.data, *lf; (lf = memchr(at, '\n', head.data + head.size - at));
          at = lf + 1) {
-        struct span line = {at, lf - at - (lf > at && lf[-1] == '\r')};
-        bool mended = true;
-        if (name.size > 0 && http_is_space(*at)) { /* a folded line continues the last field */
-            line = span_trim(line);
-            end = stpcpy(end - 2, " ");
+        const char *line_end = lf - (lf > at && lf[-1] == '\r');
+        bool mended = false;
+        if (!has_status) {
+            end = tidy_status_line(end, at, line_end);
+            has_status = line_end > at;
+        } else if (name.size > 0 && http_is_space(*at)) { /* a folded line continues that field */
+            struct span more = span_trim((struct span){at, line_end - at});
+            end = finish_line(stpcpy(end - 2, " "), more.data, more.data + more.size);
+            mended = true;
+        } else if (http_is_space(*at) || !memchr(at, ':', line_end - at)) {
+            end = finish_line(end, at, line_end); /* the empty line, or one to be refused */
+            name.size = 0;
         } else {
             name = (struct span){at, http_token_length(at)};
-            size_t gap = strspn(at + name.size, " \t");
-            if (at[name.size + gap] != ':')
-                name.size = gap = 0;
-            mended = gap > 0;
-            end = mempcpy(end, at, name.size);
-            line = (struct span){at + name.size + gap, line.size - name.size - gap};
+            const char *colon = at + name.size + strspn(at + name.size, " \t");
+            mended = at[name.size] != ':' || at + http_value_length(at) < line_end;
+            if (name.size > 0 && *colon == ':')
+                end = finish_line(mempcpy(end, at, name.size), colon, line_end);
+            else if (!frames_the_body(name)) /* a field with an impossible name is left out */
+                name.size = 0;
         }
         if (mended && frames_the_body(name)) /* parsers disagree on what it would mean */
             return 0;
-        end = stpcpy(mempcpy(end, line.data, line.size), "\r\n");
     }
     return end - out;
 }

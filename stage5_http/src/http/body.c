@@ -90,8 +90,12 @@ static int step(struct http_body *body, char c)
 {
     bool after_cr =
         body->state == CHUNK_SIZE_LF || body->state == CHUNK_DATA_LF || body->state >= TRAILER_LF;
-    if (c == '\n' && body->bare_lf && !after_cr && step(body, '\r') != 0)
+    if (c == '\n' && body->lenient && !after_cr && step(body, '\r') != 0)
         return EPROTO;
+    if (body->lenient && http_is_space(c) && body->state == TRAILER_START) /* a folded line */
+        return step_to(body, TRAILER_VALUE, true);
+    if (body->lenient && http_is_space(c) && body->state == TRAILER_NAME) /* before the colon */
+        return 0;
     return body->state >= TRAILER_START ? step_trailer(body, c) : step_chunk(body, c);
 }
 

@@ -43,7 +43,7 @@ struct http_body {
     size_t framing;      /* bytes of the chunk's line, or of the trailers, so far */
 
     /* Set these after http_body_init. */
-    bool bare_lf;         /* as in struct http_limits */
+    bool lenient;         /* allows a bare LF, and a fold or a space before a trailer's colon */
     weft_bytes *trailers; /* where http_receive_content keeps them; if NULL they are dropped */
 };
 

@@ -122,19 +122,26 @@ int http_send_chunk(weft_stream *stream, const void *content, size_t size)
 
 int http_send_last_chunk(weft_stream *stream, const weft_bytes *trailers)
 {
-    weft_stream_write(stream, "0\r\n", 3);
-    /* The decoder has checked these lines, and the last of them is empty. */
+    stream_puts(stream, "0");
+    /* The decoder has checked these lines, and the last of them is empty. Those of a response may
+     * be sloppy, and leave in the strict form. */
     const char *line = trailers && trailers->data ? trailers->data : "\n";
-    while (*line != '\r' && *line != '\n') {
+    for (bool passed = false; *line != '\r' && *line != '\n';) {
         struct span name = {line, http_token_length(line)};
-        size_t length = http_value_length(line);
-        /* A receiver may merge trailers into the head, where these would be believed. */
-        if (!http_is_hop_by_hop(name) && !span_is(name, "Host") &&
-            !span_is(name, "X-Forwarded-For")) {
-            weft_stream_write(stream, line, length);
-            weft_stream_write(stream, "\r\n", 2);
+        const char *rest = line, *end = line + http_value_length(line);
+        if (name.size > 0) { /* otherwise the line is folded, and continues the field before it */
+            rest += name.size + strspn(line + name.size, " \t");
+            /* A receiver may merge trailers into the head, where these would be believed. */
+            passed = *rest == ':' && !http_is_hop_by_hop(name) && !span_is(name, "Host") &&
+                     !span_is(name, "X-Forwarded-For");
         }
-        line += length + (line[length] == '\r') + 1;
+        if (passed && name.size > 0) {
+            stream_puts(stream, "\r\n");
+            stream_put(stream, name.data, name.size);
+        }
+        if (passed)
+            stream_put(stream, rest, end - rest);
+        line = end + (*end == '\r') + 1;
     }
-    return weft_stream_write(stream, "\r\n", 2);
+    return weft_stream_write(stream, "\r\n\r\n", 4);
 }
