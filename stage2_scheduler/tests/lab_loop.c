@@ -93,12 +93,18 @@ static void remove_timer(struct worker *self, struct timer *timer)
 }
 
 /* The back end is a constant, so its page must first be made writable. Each test is a process. */
-static void use_counting_backend(void)
+static struct backend *writable_backend(void)
 {
     struct backend *volatile backend = (struct backend *)&run_backend;
     size_t offset = (uintptr_t)backend % getpagesize();
     ck_assert_int_eq(
         mprotect((char *)backend - offset, offset + sizeof *backend, PROT_READ | PROT_WRITE), 0);
+    return backend;
+}
+
+static void use_counting_backend(void)
+{
+    struct backend *backend = writable_backend();
     backend->poll = count_poll;
     backend->add_timer = add_timer;
     backend->remove_timer = remove_timer;
@@ -148,6 +154,13 @@ LAB_TEST(a_switch_keeps_errno_and_runs_the_hooks, 1)
     fiber_remove_switch_hook(weft_self(), &hook);
     ck_assert_str_eq(marked_steps(), "(a)");
     ck_assert_msg(this_worker()->budget == CALL_BUDGET, "a turn must begin with a full budget");
+}
+
+LAB_TEST(a_fiber_that_has_run_is_not_stealable, 1)
+{
+    weft_self()->stealable = true; /* as a new fiber is, when there are several workers */
+    weft_yield();
+    ck_assert_msg(!weft_self()->stealable, "a fiber that is not migratable can still be stolen");
 }
 
 static atomic_bool thief_is_held, thief_has_looked;
@@ -202,11 +215,94 @@ TEST(a_thief_takes_the_older_half)
     }
 }
 
+/* A back end in which idle workers stay until the test lets them go, whoever wakes them. */
+static atomic_int sleepers, wakes;
+static atomic_long holds_at_wake;
+static atomic_bool sleepers_may_go;
+
+static void sleep_until_let_go(struct worker *self, bool wait)
+{
+    (void)self;
+    if (!wait)
+        return;
+    sleepers++;
+    do
+        usleep(1000);
+    while (!sleepers_may_go);
+}
+
+static void count_wake(struct worker *worker)
+{
+    (void)worker;
+    wakes++;
+    holds_at_wake = runtime.holds;
+}
+
+static void run_beside_sleepers(void (*body)(void))
+{
+    writable_backend()->poll = sleep_until_let_go;
+    writable_backend()->wake = count_wake;
+    run_on_fibers(4, body);
+}
+
+static void wait_for_sleepers(void)
+{
+    while (sleepers < weft_worker_count() - 1)
+        sched_yield();
+}
+
+static void spawn_a_burst(void)
+{
+    wait_for_sleepers();
+    for (int i = 0; i < 5; i++)
+        weft_detach(spawn(two_turns, "b"));
+    ck_assert_msg(wakes == 1, "expected five spawns to wake one worker, but they woke %d", wakes);
+    sleepers_may_go = true;
+}
+
+TEST(a_burst_of_spawns_wakes_one_thief)
+{
+    run_beside_sleepers(spawn_a_burst);
+}
+
 static void on_another_thread(void *(*fn)(void *), void *arg)
 {
     pthread_t thread;
     ck_assert_int_eq(pthread_create(&thread, NULL, fn, arg), 0);
     pthread_join(thread, NULL);
+}
+
+static void *post_to_worker_1(void *message)
+{
+    worker_post(&runtime.workers[1], message);
+    return NULL;
+}
+
+static void post_from_outside(void)
+{
+    static struct message message = {.run = mark_message};
+    wait_for_sleepers();
+    long holds = runtime.holds;
+    on_another_thread(post_to_worker_1, &message);
+    ck_assert_msg(holds_at_wake > holds, "the run could have ended while the worker was woken");
+    ck_assert_msg(runtime.holds == holds, "worker_post still holds the run");
+    sleepers_may_go = true;
+}
+
+TEST(a_plain_thread_holds_the_run_while_it_posts)
+{
+    run_beside_sleepers(post_from_outside);
+}
+
+static void begin_two_waits(void)
+{
+    wait_begin(weft_self(), &testing, NULL);
+    wait_begin(weft_self(), &testing, NULL);
+}
+
+TEST(a_wait_inside_a_wait_names_the_rule)
+{
+    assert_fiber_panics(begin_two_waits, "a test wait began inside another wait or a switch");
 }
 
 static void *wake_with_epipe(void *fiber)

@@ -1,4 +1,6 @@
 /* The mutex's hand-over and budget. Its races are in races/. */
+#include "../src/inspect/inspect.h"
+
 #include <fibers.h>
 #include <weft/internal/worker.h>
 #include <weft/sync.h>
@@ -16,6 +18,7 @@ static void lock_once(void *arg)
     (void)arg;
     weft_mutex_lock(mutex);
     ck_assert_msg(!weft_self()->shielded, "weft_mutex_lock left its caller shielded");
+    ck_assert_msg(!notes_of(weft_self())->blocked, "the end of the wait was not noted");
     weft_mutex_unlock(mutex);
 }
 
@@ -26,6 +29,7 @@ LAB_TEST(a_fiber_that_wants_a_held_mutex_parks, 1)
     other = spawn(lock_once, NULL);
     weft_yield();
     ck_assert_msg(is_parked(other), "expected a fiber that wants a held mutex to be parked");
+    ck_assert_msg(notes_of(other)->blocked, "the deadlock report was not told of the wait");
     weft_mutex_unlock(mutex);
     ck_assert_msg(!weft_mutex_try_lock(mutex), "expected the unlock to make the waiter the owner");
     join(other);

@@ -254,3 +254,35 @@ LAB_TEST(an_event_says_that_a_socket_is_not_drained, 1)
                       "after the event %#x, a read may still be skipped", others[i]);
     }
 }
+
+static struct wire late_wire;
+
+/* Stands for a pause of the whole process, during which input comes and then its deadline. */
+static void pause_the_step(struct fd_waiter *waiter)
+{
+    (void)waiter;
+    send_text(late_wire.peer, "x");
+    fake_clock_advance(2 * WEFT_SECOND);
+}
+
+static void expect_late_reader_told(struct timer *timer)
+{
+    expect_told(&readers[1], 1, "a reader whose input came before this timer's moment");
+    mark_expiry(timer);
+}
+
+LAB_TEST(a_pause_inside_a_step_lets_no_timer_overtake_input, 1)
+{
+    fake_clock_start();
+    struct wire wire = unix_wire();
+    late_wire = unix_wire();
+    listen_for(&readers[0], weft_io_fd(wire.io), EPOLLIN);
+    listen_for(&readers[1], weft_io_fd(late_wire.io), EPOLLIN);
+    readers[0].waiter.notify = pause_the_step;
+    set_timer(1, 1);
+    timers[1].expire = expect_late_reader_told;
+    send_text(wire.peer, "x");
+    step(false);
+    step(false);
+    expect_expired("1", 2, "a step with a pause in it, and one more");
+}
