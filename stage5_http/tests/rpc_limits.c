@@ -324,6 +324,23 @@ FIBER_TEST(rpc_calls_of_many_connections_wait_for_memory_and_none_fails, 1)
     stop();
 }
 
+FIBER_TEST(rpc_call_with_a_small_answer_runs_while_unread_answers_fill_their_share, 1)
+{
+    start((struct weft_rpc_server_options){.max_bytes = 16 << 20});
+    enum { UNREAD = 14 };
+    weft_io hog = connect_raw();
+    for (int i = 0; i < UNREAD; i++)
+        ck_assert_int_eq(send_frame(hog, RPC_REQUEST, "much later", 0), 0);
+    until(entered == UNREAD);
+    open_gate(UNREAD);
+    until(held(REQUESTS) == 0);
+    struct caller upload = {.method = "nothing", .size = MIB};
+    call(&upload);
+    ck_assert_int_eq(upload.error, 0);
+    weft_close(hog);
+    stop();
+}
+
 FIBER_TEST(rpc_refuses_unexpected_large_answers_once_and_then_plans_for_them, 1)
 {
     start((struct weft_rpc_server_options){.max_bytes = 16 << 20});

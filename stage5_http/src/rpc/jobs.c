@@ -1,7 +1,7 @@
 /* The calls of one session. A job is one call, from its frame to its answer.
  *
- * The server reads on while all its handlers are busy, and keeps the jobs in a queue. In the
- * socket's buffer they would grow old unseen, and a cancellation could not overtake them.
+ * The server reads on while all its handlers are busy, and keeps the jobs in a queue. If they
+ * waited in the socket's buffer, we would not know their age, nor read a cancellation behind them.
  *
  * Memory is limited for the session and for the whole server. Each use gets a share of a limit:
  * beyond its share a frame is not read and a handler is not started, which only slows the client
@@ -77,8 +77,10 @@ static bool is_idle(const struct session *session)
 
 static bool has_room_to_run(const struct session *session, const struct job *job)
 {
-    return fits(session, ANSWERS, job->method->reply_size,
-                is_idle(session) ? FOR_AN_ONLY_ANSWER : FOR_ANSWERS);
+    int64_t expected = job->method->reply_size;
+    if (is_idle(session))
+        return expected <= ALWAYS_ALLOWED || fits(session, ANSWERS, expected, FOR_AN_ONLY_ANSWER);
+    return fits(session, ANSWERS, expected, FOR_ANSWERS);
 }
 
 /* A method's first large answers come unplanned, and all at once. Their work is done, so they may
