@@ -1,9 +1,10 @@
 /* Loading settings, and handing out those in force.
  *
  * A load has two halves. The first builds a private copy and does all that can fail; the second
- * swaps one pointer and cannot fail. Readers count themselves into the copy that they find, under
- * a lock that covers only that step, and the last one out frees it. So no reader waits for a load
- * or sees half of one. Callbacks may park, so loads keep each other out with a flag, not a lock.
+ * swaps one pointer and cannot fail. A reader raises the reference count of the current copy, under
+ * a lock that covers only that step, and whoever lowers it to 0 frees the copy. So no reader waits
+ * for a load or sees half of one. Callbacks may park, so loads keep each other out with a flag, not
+ * a lock.
  */
 #include "../log/log_private.h"
 #include "config_private.h"

@@ -31,7 +31,7 @@ static const char *row_fault(const struct weft_setting *row, int depth, bool in_
     if (row->shape == WEFT_CONFIG_MAP ? row->size < needed : row->size != needed)
         return "has a field of the wrong size for its type";
     if (row->shape == WEFT_CONFIG_ONE && (row->min || row->max) && !row->initial) {
-        /* Its zero is printed like any other value, and must read back. */
+        /* With no default the value is zero. That is printed too, so it must be valid input. */
         union config_value zero;
         char expected[160];
         if (!row->required && !config_parse_value(row, "0", &zero, expected, sizeof expected))

@@ -41,7 +41,7 @@ struct config_copy {
     struct arena memory;
     const char *file;   /* or NULL */
     bool file_is_empty; /* it has at most comments */
-    bool prepared;      /* so `finish` is owed */
+    bool prepared;      /* so `finish` must be called */
 
     /* These matter only while it is being loaded. */
     const char *flag;              /* the one being applied, or NULL */

@@ -83,7 +83,7 @@ static int find_word(const char *const *words, const char *text)
 static const char *parse(const struct weft_setting *setting, const char *text,
                          union config_value *value)
 {
-    /* The table says that this is a bool, so "no" cannot be a country. */
+    /* YAML 1.2 reads "no" as text. Here the table asks for a bool, so it is safe to take it. */
     static const char *const truths[] = {"false", "true", "no", "yes", "off", "on", NULL};
     switch (setting->type) {
     case WEFT_CONFIG_BOOL:

@@ -35,7 +35,7 @@ static void put_hex(struct line *line, char byte)
     put(line, escape, snprintf(escape, sizeof escape, "\\x%02x", (unsigned char)byte));
 }
 
-/* Whatever could end a line or steer a terminal is escaped, and so is what is not UTF-8. */
+/* Escapes what could end a line or control a terminal, and bytes that are not UTF-8. */
 static void put_escaped(struct line *line, const char *text)
 {
     while (*text && !line->cut) {

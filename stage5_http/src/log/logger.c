@@ -19,7 +19,7 @@ static weft_logger root = {.level = WEFT_LOG_INFO};
 static weft_logger *newest = &root;
 static int logger_count;
 
-/* It has one user more than it should, so it is never freed. */
+/* This set-up is static and must never be freed, so its count of users starts one too high. */
 static weft_log_setup first_setup = {
     .users = 2, .to = 1U << LOG_STDERR, .appenders[LOG_STDERR].write = log_to_stderr};
 

@@ -211,7 +211,7 @@ static bool build_setup(struct builder *builder)
     return add_routes(builder);
 }
 
-/* Files come last, so that a slip in the settings creates none. */
+/* Files are opened last, so that settings with a mistake create no file. */
 static bool open_files(struct builder *builder)
 {
     const struct weft_log_settings *settings = builder->settings;

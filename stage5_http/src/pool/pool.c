@@ -93,7 +93,8 @@ static struct entry *find_or_open(weft_pool *pool)
         if (!options->check || (options->check(entry->resource, options->arg) && weft_check() == 0))
             return entry;
         close_entry(pool, entry);
-        if (weft_check() < 0) /* or our deadline would spoil every idle resource in turn */
+        /* Past our deadline every check fails, and we would close all the idle resources. */
+        if (weft_check() < 0)
             return NULL;
     }
     entry = malloc(sizeof *entry);

@@ -1,5 +1,6 @@
-/* The RPC client. Each server has a keeper fiber that connects, reads answers until the connection
- * ends, and connects again. One mutex guards the client, its peers and their links.
+/* The RPC client. A peer is one of its servers. Each has a fiber, the keeper, that connects, reads
+ * answers until the connection ends, and connects again. One mutex guards the client, its peers and
+ * their links.
  *
  * A caller picks a peer that is up, counts itself as a user, queues its request and waits in the
  * peer's table. The call lives on the caller's stack. Whoever ends it (an answer, a lost

@@ -63,7 +63,7 @@ size_t rpc_frame_body_size(const weft_bytes *in)
 
 int rpc_frame_get(weft_bytes *in, struct rpc_frame *frame)
 {
-    /* Each field is judged as soon as it is there, so a stranger is not kept waiting. */
+    /* Checking a partial header refuses a client of another protocol at its first bytes. */
     struct header header = peek_header(in);
     size_t length = be32toh(header.length);
     if (memcmp(header.magic, "WR", sizeof header.magic) != 0)

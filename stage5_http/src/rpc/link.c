@@ -1,5 +1,7 @@
 #include "link.h"
 
+#include "../base/helper.h"
+
 #include <weft/deadline.h>
 #include <weft/internal/errors.h>
 
@@ -104,9 +106,7 @@ int rpc_link_open(struct rpc_link *link)
     weft_scope_end(scope);
     if (result < 0)
         return -1;
-    struct weft_fiber_options options = {
-        .name = "rpc writer", .pinned = true, .worker = weft_worker_index()};
-    link->writer = weft_spawn_with(run_writer, link, &options);
+    link->writer = helper_start("rpc writer", run_writer, link);
     return link->writer ? 0 : -1;
 }
 
@@ -174,12 +174,7 @@ void rpc_link_say_goodbye(void *link)
 int rpc_link_stop(struct rpc_link *link, int error)
 {
     fail_link(link, error);
-    if (link->writer) {
-        weft_scope scope = weft_shield();
-        weft_cancel(link->writer);
-        weft_join(link->writer);
-        weft_scope_end(scope);
-    }
+    helper_stop(&link->writer);
     return link->error;
 }
 

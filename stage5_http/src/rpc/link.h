@@ -4,7 +4,7 @@
  * queue, and the link's writer fiber sends all that has gathered in one write. So a sender that is
  * cancelled never leaves half a frame on the wire.
  *
- * Each end says in its hello how much silence it will bear, and the other's writer fills shorter
+ * Each end says in its hello how long a silence it accepts, and the other's writer fills shorter
  * gaps with heartbeats. They need no answer, so a server that has stopped reading because it is
  * full still shows that it is alive.
  *
@@ -28,14 +28,14 @@ struct rpc_link {
     weft_time silence;
     void (*sent)(struct rpc_link *link, size_t size); /* `unsent` fell; the mutex is held */
 
-    /* The reader's alone. */
+    /* Only the reader uses these. */
     weft_bytes in;
-    _Atomic weft_time arrived; /* when the last bytes did; others may read it */
+    _Atomic weft_time arrived; /* when the last bytes arrived; any fiber may read this */
 
     weft_fiber *writer;
     weft_time heartbeat;
     weft_semaphore *work; /* wakes the writer */
-    atomic_bool goodbye;  /* one is to be sent */
+    atomic_bool goodbye;  /* the writer is to send a goodbye */
 
     /* Under the mutex. */
     weft_bytes queue;
@@ -51,8 +51,8 @@ int rpc_link_open(struct rpc_link *link);
  * stream, ETIMEDOUT (silence), ESHUTDOWN (the peer closed between frames). */
 int rpc_link_receive(struct rpc_link *link, struct rpc_frame *frame);
 
-/* Its two steps, for a reader that takes the frames from `in` itself. Read waits for more bytes.
- * Trim, between frames, gives back the memory that a large one needed. */
+/* The two steps of rpc_link_receive, for a reader that takes the frames from `in` itself. Read
+ * waits for more bytes. Trim, between frames, gives back the memory that a large one needed. */
 int rpc_link_read(struct rpc_link *link);
 void rpc_link_trim(struct rpc_link *link);
 

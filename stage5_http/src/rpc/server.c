@@ -26,8 +26,8 @@ static struct method *find_method(const weft_rpc_server *server, const char *nam
     return found ? *found : NULL;
 }
 
-/* Takes every whole frame that has arrived. Leaves errno at ENODATA, unless the session must end.
- */
+/* Takes every whole frame that has arrived. Afterwards errno is ENODATA if more bytes are needed,
+ * and any other value means that the session must end. */
 static void take_frames(struct session *session)
 {
     weft_bytes *in = &session->link.in;

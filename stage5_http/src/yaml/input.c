@@ -3,7 +3,8 @@
 #include "yaml_private.h"
 #include <errno.h>
 
-/* Nodes ask in the order of the text, so each byte is counted once. Only an error goes back. */
+/* Places are asked for in the order of the text, so counting goes on from the last one. Only an
+ * error can ask for an earlier place. */
 static struct weft_yaml_place place_of(struct yaml_parser *parser, const char *where)
 {
     if (!parser->counted || where < parser->counted) {

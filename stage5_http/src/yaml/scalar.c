@@ -192,7 +192,7 @@ static bool read_header(struct yaml_parser *parser, int parent, struct block_hea
         else
             break;
     }
-    /* Readers disagree by one column on what this means. */
+    /* YAML parsers disagree by one column on the indentation that this gives. */
     if (parent < 0 && header->indent != INT_MAX)
         return yaml_fail(parser, parser->at - 1,
                          "an indentation indicator outside a list or map is not supported");

@@ -4,6 +4,7 @@
  * has a fiber that sends them on at that member's own pace. A member who is a whole ring behind is
  * put out. A speaker may go on only when its own line has come back to it, so a busy room slows its
  * speakers down, and a member who keeps reading is only about one line for each speaker behind. */
+#include "../../base/helper.h"
 #include "httpd.h"
 
 #include <pthread.h>
@@ -159,12 +160,7 @@ int join_chat(weft_http_request *request, void *arg)
 
     if (member.ws)
         weft_ws_close(member.ws, code, NULL);
-    if (deliverer) {
-        weft_cancel(deliverer);
-        weft_scope shield = weft_shield();
-        weft_join(deliverer);
-        weft_scope_end(shield);
-    }
+    helper_stop(&deliverer);
     weft_ws_destroy(member.ws);
     return 0;
 }
