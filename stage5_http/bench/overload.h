@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <weft/address.h>
@@ -73,10 +74,19 @@ static inline void run_load(void *arg)
     double offered = experiment->times * experiment->capacity;
     weft_time start = weft_now(), end = start + WARM_UP + MEASURED;
     experiment->measure_from = start + WARM_UP;
-    for (int started = 0; weft_now() < end; weft_sleep(WEFT_MS))
-        for (; started < offered * (double)(weft_now() - start) / WEFT_SECOND; started++)
+    weft_time longest_pause = 0;
+    for (int started = 0; weft_now() < end;) {
+        weft_time now = weft_now();
+        for (; started < offered * (double)(now - start) / WEFT_SECOND; started++)
             if (weft_group_spawn(callers, call_and_count, experiment, NULL) < 0)
                 err(1, "cannot start a caller");
+        weft_sleep(WEFT_MS);
+        longest_pause = MAX(longest_pause, weft_now() - now);
+    }
+    /* Callers that wait this long for the CPU time out whatever the server does. */
+    if (longest_pause > DEADLINE / 3)
+        warnx("the callers stood still for %.0f ms, so this result does not measure the server",
+              (double)longest_pause / WEFT_MS);
     while (!call_in_time(experiment) && weft_now() < end + 10 * WEFT_SECOND)
         continue;
     printf("%.0f %.0f\n",
