@@ -16,11 +16,11 @@ static void crunch(void *arg)
     printf("the sum is %lu\n", sum);
 }
 
-/* A POSIX semaphore blocks the thread, where a weft_semaphore would park the fiber. */
-static void doze(void *arg)
+/* In stage 2 a POSIX semaphore blocks the thread, where a weft_semaphore would park the fiber. */
+static void block(void *arg)
 {
     (void)arg;
-    weft_set_name("dozer");
+    weft_set_name("blocker");
     sem_t never;
     sem_init(&never, 0, 0);
     struct timespec until;
@@ -33,7 +33,7 @@ static void doze(void *arg)
 static void start(void *arg)
 {
     struct weft_fiber_options options = {.detached = true};
-    if (!weft_spawn_with(crunch, arg, &options) || !weft_spawn_with(doze, arg, &options))
+    if (!weft_spawn_with(crunch, arg, &options) || !weft_spawn_with(block, arg, &options))
         perror("weft_spawn");
 }
 

@@ -132,7 +132,7 @@ TEST(watchdog_tells_computing_from_blocking)
     assert_contains(run.output, " ms, computing\n");
     assert_contains(run.output, "    crunch at ");
     assert_contains(run.output, " ms, blocked in system call ");
-    assert_contains(run.output, "    doze at ");
+    assert_contains(run.output, "    block at ");
     assert_contains(run.output, "sem_timedwait: Connection timed out"); /* not interrupted */
 }
 

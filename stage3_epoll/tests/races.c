@@ -94,11 +94,11 @@ static void run_race(enum kind kind, unsigned *seed)
         race.delays[i] = test_random(seed, 300) * WEFT_US;
     race.waiter = test_random(seed, 2) ? spawn(waiter, &race) : spawn_migratable(waiter, &race);
     void (*roles[])(void *) = {waker, canceller, closer};
-    weft_fiber *rivals[3];
+    weft_fiber *fibers[3];
     for (int i = 0; i < 3; i++)
-        rivals[i] = spawn_on((int)test_random(seed, weft_worker_count()), roles[i], &race);
+        fibers[i] = spawn_on((int)test_random(seed, weft_worker_count()), roles[i], &race);
     for (int i = 0; i < 3; i++)
-        join(rivals[i]);
+        join(fibers[i]);
     join(race.waiter);
 
     if (kind == CHANNEL || kind == CALLBACK) {

@@ -5,7 +5,7 @@
 #include <weft/clock.h>
 
 /* Defines a test that runs on one worker and the fake clock. Time stands still while any fiber can
- * run, then jumps to the next alarm. So an hour's sleep takes no time, and a test can assert
+ * run, then jumps to the next timer. So an hour's sleep takes no time, and a test can assert
  * exactly when something happened. */
 #define FAKE_CLOCK_TEST(name)                                                                      \
     static void fake_clock_test_##name(void);                                                      \

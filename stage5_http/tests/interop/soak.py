@@ -38,7 +38,7 @@ def visit(server, seeded, pause=0):
             time.sleep(pause)
 
 
-def doze(server, seeded):
+def idle(server, seeded):
     visit(server, seeded, pause=1.1)
 
 
@@ -104,7 +104,7 @@ def reload(server, _):
 
 # What each thread does, and its pause after each time.
 CLIENTS = [(visit, 0.01)] * 3 + [(vanish, 0.01)] * 2 + [
-    (doze, 0), (talk, 0.05), (crawl, 0), (mumble, 0), (reload, 0.2)]
+    (idle, 0), (talk, 0.05), (crawl, 0), (mumble, 0), (reload, 0.2)]
 
 
 def repeat(action, pause, server, seeded, until):
