@@ -1,6 +1,6 @@
 /* Ends a run in which nothing can ever wake.
  *
- * That is so when, during one unbroken nap of every worker, the process has no thread but ours,
+ * That is so when, during one unbroken sleep of every worker, the process has no thread but ours,
  * each fiber is in a wait that only another fiber can end, and only the workers hold the run (a
  * timer would too). The last worker to fall asleep checks. Threads are counted before fibers are
  * looked at, because a thread may wake a fiber and then exit. */
@@ -49,13 +49,14 @@ static bool has_live_fiber(struct worker *worker, long limit)
     return found;
 }
 
-/* False if the run has fibers, nothing else holds it, and no fiber that we look at could wake. */
+/* False if the run has fibers, nothing else holds it, and no fiber that we look at could wake. A
+ * worker that has a message still counts as asleep until the kernel runs it, so look there too. */
 static bool run_can_go_on(long limit)
 {
     long holders = 0;
     for (int i = 0; i < runtime.worker_count; i++) {
         struct worker *worker = &runtime.workers[i];
-        if (has_live_fiber(worker, limit))
+        if (worker->mailbox || has_live_fiber(worker, limit))
             return true;
         spin_lock(&worker->lock);
         holders += !list_is_empty(&worker->fibers);
