@@ -83,6 +83,15 @@ TEST(httpd_takes_its_limits_from_flags)
     close(silent);
 }
 
+/* A shutdown waits for handlers. If this one slept on, that would outlast the test's time limit. */
+TEST(httpd_ends_a_sleep_whose_client_has_left)
+{
+    struct server server = server_start("$TEST_BUILD/bin/weft-httpd --listen 127.0.0.1:0");
+    close(send_request(&server, "GET /sleep?ms=60000 HTTP/1.1\r\nHost: x\r\n\r\n"));
+    assert_response(get(&server, "/hello"), 200, NULL);
+    ck_assert_int_eq(server_stop(&server, SIGTERM).status, 0);
+}
+
 /* One after another, the sleeps would outlast the test's time limit. */
 TEST(httpd_sleeps_side_by_side_on_one_worker_and_finishes_after_sigterm)
 {

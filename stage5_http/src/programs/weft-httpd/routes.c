@@ -96,7 +96,10 @@ void add_demo_routes(weft_http_router *router, const struct settings *settings, 
     for (size_t i = 0; i < sizeof routes / sizeof *routes; i++) {
         /* A route must not hide a site's own file or folder. */
         const char *name = strchr(routes[i].pattern, '/') + 1;
+        /* The other handlers wait only for their client, so they notice when it leaves. */
+        struct weft_http_route_options options = {.cancel_on_leave =
+                                                      routes[i].handler == sleep_a_while};
         if (!*settings->site || !folder_has(settings->site, name))
-            weft_http_route(router, routes[i].pattern, routes[i].handler, NULL);
+            weft_http_route_with(router, routes[i].pattern, routes[i].handler, NULL, &options);
     }
 }
