@@ -44,7 +44,7 @@ enum weft_coro_state weft_coro_state(const weft_coro *coro);
 
 /* ---- Step 1.2: nested resumes ----
  *
- * A coroutine may resume another, to any depth, and a different one may resume it each time.
+ * A coroutine may resume another, to any depth. Its resumer need not be the same each time.
  * Several threads may each run coroutines of their own at the same time.
  *
  * These mistakes stop the program: to resume a coroutine that is running, waiting or done; to

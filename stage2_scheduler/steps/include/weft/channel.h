@@ -14,7 +14,7 @@
 typedef struct weft_channel weft_channel;
 
 /* Makes a channel with room for `capacity` values of `value_size` bytes. The caller gives 1 or more
- * for both. Errors: EINVAL (values over WEFT_CHANNEL_VALUE_MAX), ENOMEM. */
+ * for both. Errors: EINVAL (`value_size` is over WEFT_CHANNEL_VALUE_MAX), ENOMEM. */
 weft_channel *weft_channel_create(size_t value_size, size_t capacity);
 
 /* Frees a channel, once every call on it has returned. NULL is ignored. */

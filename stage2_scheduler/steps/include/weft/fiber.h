@@ -1,8 +1,8 @@
 /* Fibers: coroutines that a scheduler runs on a few threads, which are called workers.
  *
  * A call that "waits" lets other fibers run on the worker, and takes no CPU time and no turns until
- * its wait is over. Only a fiber may make such a call, and not a coroutine that it has resumed.
- * From step 3.4 on, such a call can also fail with ETIMEDOUT.
+ * its wait is over. Only a fiber may make such a call. A coroutine that a fiber has resumed may
+ * not. From step 3.4 on, such a call can also fail with ETIMEDOUT.
  */
 #pragma once
 
@@ -17,8 +17,8 @@ typedef struct weft_fiber weft_fiber;
 
 /* Runs fn(arg) as the first fiber, on the calling thread. Returns 0 once every fiber has ended, the
  * detached ones too. It can then be called again. If it fails, no fiber has run.
- * Errors: EINVAL (`fn` is NULL), EBUSY (it is already running), ENOMEM, and that of any system call
- * which it needs in order to start, such as EMFILE from stage 3 on. */
+ * Errors: EINVAL (`fn` is NULL), EBUSY (it is already running), ENOMEM, and the error of any system
+ * call that it needs in order to start, such as EMFILE from stage 3 on. */
 int weft_run(int workers, void (*fn)(void *), void *arg);
 
 /* Makes a fiber that is ready to run fn(arg). The caller goes on running. Every fiber must be
@@ -34,7 +34,7 @@ int weft_yield(void);
  * the fiber must still be joined or detached. */
 int weft_join(weft_fiber *fiber);
 
-/* Has the fiber freed when it ends, or now if it has ended. Returns 0. */
+/* Nobody will join this fiber: it is freed when it ends, or now if it has ended. Returns 0. */
 int weft_detach(weft_fiber *fiber);
 
 /* The calling fiber, or NULL outside one. */
@@ -59,11 +59,12 @@ void weft_wake(weft_fiber *fiber);
  * WEFT_WORKERS_MAX), EAGAIN (no more threads).
  *
  * A fiber stays on the worker where it first ran. A fiber that has not run yet is started by a
- * worker that has nothing else to do, if there is one, even when its parent never yields.
+ * worker that has nothing else to do, if there is one, even when the fiber that spawned it never
+ * yields.
  *
  * Every call of this stage works between fibers of different workers. While weft_run is running,
  * a thread that is no worker may call weft_wake too. What a fiber wrote before a spawn, wake,
- * unlock, send, close or its own end is visible to the fiber that this lets go on.
+ * unlock, send, close or its own end is visible to the fiber that can go on because of it.
  *
  * Not asked for: weft_spawn from a thread that is no worker. It may work, or fail with ESRCH.
  */

@@ -5,7 +5,7 @@
 
 /* ---- Step 3.1 ---- */
 
-/* A moment on the clock, or a duration. It reaches 292 years. */
+/* A moment on the clock, or a duration. The largest is 292 years. */
 typedef int64_t weft_time;
 
 #define WEFT_US INT64_C(1000)

@@ -6,10 +6,10 @@
 
 /* ---- Step 3.1: timers, on one worker ----
  *
- * Any number of fibers may sleep. They wake in the order of their moments. A sleep never ends
- * early, not even for a signal, and it does end while other fibers are always ready. When all
- * fibers sleep, the worker sleeps too, until the first moment: it uses no CPU time, even if less
- * than a millisecond is left.
+ * Any number of fibers may sleep. They wake in the order of the moments at which their sleeps end.
+ * A sleep never ends early, not even for a signal, and it does end while other fibers are always
+ * ready. When all fibers sleep, the worker sleeps too, until the first moment: it uses no CPU time,
+ * even if less than a millisecond is left.
  *
  * Not asked for: the order of sleeps that end at the same moment, and what a sleep does when there
  * is no memory for its timer. It may fail with ENOMEM.

@@ -13,13 +13,13 @@
 /* ---- Step 3.2: sockets, on one worker ----
  *
  * Several fibers may wait on one socket at the same time, to read, to write or to accept. A wait
- * ends when the peer closes or resets the connection, too.
+ * also ends when the peer closes the connection, or resets it (breaks it off).
  *
  * A worker with nothing to do sleeps until a socket that a fiber waits for is ready, or a sleep
  * ends. Unread data that nobody waits for costs no CPU time, and a signal does not disturb it.
  *
- * Nobody starves. Waits on sockets end while other fibers are always ready. Other fibers run,
- * and sleeps end, while one fiber reads or writes without ever having to wait.
+ * Every fiber gets its turn. Waits on sockets end while other fibers are always ready. Other fibers
+ * run, and sleeps end, while one fiber reads or writes without ever having to wait.
  *
  * When weft_run returns, it has closed the descriptors that it opened for itself.
  */

@@ -8,7 +8,7 @@
  *
  * Not asked for: being interrupted by signals; SO_RCVTIMEO and SO_SNDTIMEO; closing a descriptor
  * while a fiber waits on it; descriptors from 65,536 up; a hooked call in a coroutine that a fiber
- * has resumed. Nor is this: a deadline ends a sleep, and the fiber sleeps again in the same scope.
+ * has resumed. Also not asked for: a further sleep in a scope whose deadline has already ended one.
  */
 #pragma once
 
@@ -30,9 +30,9 @@
  * program never finds a descriptor's mode changed, and one from `accept` is blocking. (A hook may
  * change the mode for the length of one system call, but not while its fiber waits.)
  *
- * `poll` waits for the first of any number of descriptors, none too, and reports all that are
- * ready. It skips entries whose descriptor is negative. Its timeout may be 0, or negative for none.
- * When that timeout ends it returns 0.
+ * `poll` takes any number of descriptors, even 0. It waits until one is ready, and reports all that
+ * are ready. It skips entries whose descriptor is negative. Its timeout may be 0, or negative for
+ * none. When that timeout ends it returns 0.
  */
 
 /* ---- Step 4.3: an unmodified shared library ----

@@ -5,7 +5,7 @@
 
 #include <weft/http.h>
 
-/* ---- Step 5.2: a router has one route, whose pattern is "/" and a star. It gets all. ---- */
+/* ---- Step 5.2: one route, whose pattern is "/" and a star. It gets every request. ---- */
 
 typedef struct weft_http_router weft_http_router;
 

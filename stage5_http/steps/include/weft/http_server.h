@@ -19,11 +19,11 @@ int weft_http_server_listen(weft_http_server *server, const char *address, weft_
 
 /* ---- Step 5.3: keep-alive, pipelining, limits and timeouts ----
  *
- * A connection serves one request after another, and keeps nothing of the earlier ones, be their
- * bodies read or not. A client may send requests without waiting for the answers, and gets these in
- * order. The last request is one that the server refuses, one of HTTP/1.0 (you may honour its
- * "Connection: keep-alive"), or one whose Connection field lists "close" in any letter case. Its
- * answer says "Connection: close", and nothing that was sent after it is served.
+ * A connection serves one request after another, and keeps nothing of the earlier ones, whether or
+ * not their bodies were read. A client may send requests without waiting for the answers, and gets
+ * these in order. The last request is one that the server refuses, one of HTTP/1.0 (you may honour
+ * its "Connection: keep-alive"), or one whose Connection field lists "close" in any letter case.
+ * Its answer says "Connection: close", and nothing that was sent after it is served.
  *
  * A request that is exactly at a limit is served. One that is over it is refused with the status
  * below, without waiting for the rest of it.
@@ -35,7 +35,8 @@ int weft_http_server_listen(weft_http_server *server, const char *address, weft_
 
 /* A field that is 0 takes the default in brackets, as all do when `options` is NULL. A timeout may
  * be WEFT_FOREVER. None limits a handler, or a client that moves a body slowly but steadily.
- * The wait for a new connection's first byte counts as idle time too. */
+ * The wait for a new connection's first byte counts as idle time too. After each colon stands what
+ * the client gets when the time is over: a status, or only a closed connection. */
 struct weft_http_options {
     weft_time idle_timeout;   /* from an answer to the next request's first byte (60 s): a close */
     weft_time header_timeout; /* from that byte to the end of the head, in all (10 s): 408 */

@@ -18,6 +18,6 @@ ssize_t weft_stream_read(weft_stream *stream, void *buffer, size_t size);
  * 8192. */
 ssize_t weft_stream_read_line(weft_stream *stream, char *line, size_t size);
 
-/* Takes all of the data, however large, and returns 0. It may send it at once or gather it, but
- * must send it before the stream waits for input or is closed. */
+/* Takes all of the data, however large, and returns 0. It may send the data at once, or gather it
+ * in a buffer, but must send it before the stream waits for input or is closed. */
 int weft_stream_write(weft_stream *stream, const void *data, size_t size);

@@ -42,7 +42,8 @@ weft_tcp_server *weft_tcp_server_create(weft_tcp_handler *handler, void *arg,
 
 /* Starts to accept connections in the background, and returns 0. `address` is an IPv4 address and a
  * port, such as "127.0.0.1:8080". Port 0 takes a free port. Stores the address that it got in
- * `bound`, unless that is NULL. A program that has just ended does not keep the port busy.
+ * `bound`, unless that is NULL. The port of a program that has just ended can be used again at
+ * once.
  *
  * Hundreds of clients may connect at once. When the process is out of descriptors, the server
  * neither stops nor spins: it accepts again once there are some.
