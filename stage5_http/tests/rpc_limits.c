@@ -5,6 +5,7 @@
 #include <fibers.h>
 #include <sched.h>
 #include <weft/deadline.h>
+#include <weft/hooks.h>
 #include <weft/log.h>
 #include <weft/socket.h>
 
@@ -47,6 +48,7 @@ static int do_nothing(weft_bytes *request, weft_bytes *reply, void *arg)
 static int compute(weft_bytes *request, weft_bytes *reply, void *arg)
 {
     do_nothing(request, reply, arg);
+    weft_set_hooks(false); /* or sched_yield would let the other call run on this worker */
     while (workers_used != 3)
         sched_yield();
     return 0;
