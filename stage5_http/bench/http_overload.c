@@ -1,6 +1,6 @@
-/* One point of the HTTP overload curve: http_overload TIMES_CAPACITY
+/* One point of the HTTP overload curve: http_overload HANDLER_MS TIMES_CAPACITY
  *
- * The handler computes for 1 ms, and a client that gives up closes its connection. overload.h
+ * The handler computes for that long, and a client that gives up closes its connection. overload.h
  * describes the load and the output. */
 #include "overload.h"
 
@@ -10,11 +10,12 @@
 
 static weft_http_client *client;
 static char url[96];
+static long handler_ms;
 
 static int work(weft_http_request *request, void *arg)
 {
     (void)arg;
-    compute_for_a_millisecond();
+    compute_for(handler_ms * WEFT_MS);
     return weft_http_text(request, 200, "done\n");
 }
 
@@ -49,13 +50,14 @@ static void destroy_client(void)
 
 int main(int argc, char **argv)
 {
-    double times = argc == 2 ? strtod(argv[1], NULL) : 0;
-    if (!(times > 0 && times <= 100))
-        errx(2, "usage: http_overload TIMES_CAPACITY");
+    handler_ms = argc == 3 ? strtol(argv[1], NULL, 10) : 0;
+    double times = argc == 3 ? strtod(argv[2], NULL) : 0;
+    if (!(times > 0 && times <= 100 && handler_ms > 0 && handler_ms <= 100))
+        errx(2, "usage: http_overload HANDLER_MS TIMES_CAPACITY");
     struct rlimit files; /* each call that is under way has a connection */
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    return run_experiment(&(struct experiment){.capacity = 1000,
+    return run_experiment(&(struct experiment){.capacity = 1000.0 / handler_ms,
                                                .times = times,
                                                .serve = serve,
                                                .connect = make_client,

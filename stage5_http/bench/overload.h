@@ -3,6 +3,7 @@
 #pragma once
 
 #include <err.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,9 +30,9 @@ struct experiment {
     int useful;
 };
 
-static inline void compute_for_a_millisecond(void)
+static inline void compute_for(weft_time duration)
 {
-    for (weft_time end = weft_after(WEFT_MS); weft_now() < end;)
+    for (weft_time end = weft_after(duration); weft_now() < end;)
         continue;
 }
 
@@ -96,11 +97,22 @@ static inline void run_load(void *arg)
     experiment->disconnect();
 }
 
+/* Linux likes to put two processes that wake each other on one core. The callers would then take a
+ * third of the server's capacity. */
+static inline void stay_on_core(int core)
+{
+    cpu_set_t set = {0};
+    CPU_SET(core, &set);
+    if (sched_setaffinity(0, sizeof set, &set) < 0)
+        err(1, "cannot run on core %d", core);
+}
+
 /* Prints the calls that succeeded as a percentage of the server's capacity, and the milliseconds
  * from the end of the load until a new call has succeeded. Returns an exit status. */
 static inline int run_experiment(struct experiment *experiment)
 {
     pid_t server = pipe(experiment->pipe_ends) == 0 ? fork() : -1;
+    stay_on_core(server == 0 ? 0 : 1);
     if (server == 0)
         _exit(weft_run(1, run_server, experiment) < 0);
     if (server < 0 || close(experiment->pipe_ends[1]) < 0)

@@ -15,7 +15,8 @@ curve() {
 }
 
 if [ "$1" = http ]; then
-    curve http computes "$BUILD/stage5/bench/http_overload"
+    curve http 10ms "$BUILD/stage5/bench/http_overload" 10
+    curve http 1ms "$BUILD/stage5/bench/http_overload" 1
 else
     curve rpc waits "$BUILD/stage5/bench/rpc_overload" waits
     curve rpc computes "$BUILD/stage5/bench/rpc_overload" computes

@@ -18,7 +18,7 @@ static int work(weft_bytes *request, weft_bytes *reply, void *arg)
     (void)request, (void)reply, (void)arg;
     if (!computes)
         return weft_sleep(100 * WEFT_MS);
-    compute_for_a_millisecond();
+    compute_for(WEFT_MS);
     return 0;
 }
 
