@@ -25,6 +25,11 @@ thread)
     shift
     slowdown=8
     finding='ThreadSanitizer'
+    # The library closes descriptors by a bare system call, which the tool does not see. It would
+    # report a race when another thread opens the next descriptor with the same number.
+    printf 'race_top:^%s$\n' socket socketpair accept accept4 pipe pipe2 open dup eventfd \
+        epoll_create1 >"$reports/suppressions"
+    options=$options:suppressions=$reports/suppressions
     export TSAN_OPTIONS="$options:atexit_sleep_ms=0:die_after_fork=0:${TSAN_OPTIONS:-}"
     ;;
 valgrind)

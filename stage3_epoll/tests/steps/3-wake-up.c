@@ -277,7 +277,8 @@ TEST(connections_come_and_go_on_every_worker)
 {
     long before = usage_now().descriptors;
     run_on_fibers(WORKERS, talk_everywhere);
-    expect_equal("descriptors that were left open", usage_now().descriptors - before, 0);
+    if (!test_is_instrumented()) /* ThreadSanitizer opens some to look at a reused number */
+        expect_equal("descriptors that were left open", usage_now().descriptors - before, 0);
 }
 
 static void end_when_others_sleep(void *arg)
