@@ -37,6 +37,8 @@ TEST_WITH_LIMIT(every_server_echoes, 30)
 
 TEST_WITH_LIMIT(the_programs_do_not_reuse_closed_standard_descriptors, 30)
 {
+    if (test_is_instrumented())
+        skip_test("the tool's own files take the closed descriptors first");
     const char *programs[] = {"weft-echo", "weft-frames"};
     for (int i = 0; i < COUNT(programs); i++) {
         struct server server = server_start("$TEST_BUILD/bin/%s" ANY_PORT " <&- 2>&-", programs[i]);

@@ -15,9 +15,13 @@ SCRIPTS := $(filter %.sh .ci/run,$(CHECKED))
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/obj/%.tidy,$(filter %.c,$(CHECKED)))
 tidy_flags = $(BASE_CFLAGS) $(INCLUDES) $(FILE_CFLAGS) $(CPPFLAGS)
 
+# The analyzer follows paths through a function until it has seen this many states. Its default,
+# 225,000, takes about four times as long.
+ANALYZER_LIMIT := -Xclang -analyzer-config -Xclang max-nodes=40000
+
 $(BUILD)/obj/%.tidy: %.c .clang-tidy common/make/optional/lint.mk | $(BUILD)/include/weft/weft.h
 	$(call quiet,TIDY) $(CLANG) $(tidy_flags) -MM -MP -MT $@ -MF $@.d $< && \
-	    $(CLANG_TIDY) --quiet $< -- $(tidy_flags) -fno-caret-diagnostics && touch $@
+	    $(CLANG_TIDY) --quiet $< -- $(tidy_flags) $(ANALYZER_LIMIT) -fno-caret-diagnostics && touch $@
 
 .PHONY: lint lint-format lint-tidy lint-scripts format
 

@@ -11,6 +11,7 @@ tests_under = @TEST_WRAPPER='common/tools/sanitize.sh $1' $(MAKE) test BUILD=$(B
 sanitizer_build = CC=$(CLANG) LINK=shared CFLAGS='$(SANITIZER_CFLAGS) -fsanitize=$1'
 
 # Valgrind is slow, so unless STAGE says otherwise it takes the stages that manage stacks and waits.
+# It also leaves out the step tests, which the two sanitizers run.
 VALGRIND_STAGES := $(or $(STAGE),$(wordlist 1,3,$(STAGES)))
 
 .PHONY: sanitize sanitize-address sanitize-thread sanitize-valgrind
@@ -27,4 +28,4 @@ sanitize-thread: ## run the tests under ThreadSanitizer
 	+$(call tests_under,thread,$(call sanitizer_build,thread))
 
 sanitize-valgrind: ## run the tests of stages 1 to 3 under Valgrind
-	+$(call tests_under,valgrind,STAGE='$(VALGRIND_STAGES)' CFLAGS='-O1 -gdwarf-4 -DWEFT_VALGRIND')
+	+$(call tests_under,valgrind,STAGE='$(VALGRIND_STAGES)' STEP_PROGRAMS= CFLAGS='-O1 -gdwarf-4 -DWEFT_VALGRIND')
