@@ -75,8 +75,9 @@ write_readme() {
 # The last stage gets every page. The others get those that their lessons link to.
 copy_docs() {
     if [ -d "$(echo stage$((stage + 1))_*)" ]; then
-        copy docs/building.md docs/glossary.md
+        copy docs/glossary.md
         copy_linked '\.md$'
+        copy docs/building.md # last, because it links to the pages of every stage
         copy_linked '\.svg$'
     else
         cp -R docs "$out"
