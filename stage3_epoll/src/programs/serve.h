@@ -79,9 +79,6 @@ static inline void connection_main(void *arg)
 static inline void accept_loop(void *arg)
 {
     (void)arg;
-    /* A first sleep opens the pollers, before connections can use up the descriptors. */
-    if (weft_sleep(0) < 0)
-        err(1, "cannot start the pollers");
     struct weft_fiber_options options = {.name = "connection", .detached = true, .pinned = true};
     for (;;) {
         weft_io peer = weft_accept(service.listener, NULL, NULL);

@@ -141,9 +141,10 @@ int weft_tcp_server_listen(weft_tcp_server *server, const char *address, weft_ad
 int weft_tcp_server_listen_over(weft_tcp_server *server, const char *address,
                                 const struct weft_transport *transport, weft_address *bound)
 {
-    /* The sleep makes the pollers take their descriptors before clients can take them all. */
-    if (server->stopping || weft_sleep(0) < 0)
-        return server->stopping ? errno_result(ESHUTDOWN) : -1;
+    if (server->stopping)
+        return errno_result(ESHUTDOWN);
+    if (weft_check() < 0)
+        return -1;
     weft_io io = weft_listen(address);
     if (io < 0)
         return -1;
