@@ -54,6 +54,15 @@ static int compute(weft_bytes *request, weft_bytes *reply, void *arg)
     return 0;
 }
 
+static int spin(weft_bytes *request, weft_bytes *reply, void *arg)
+{
+    (void)request, (void)reply, (void)arg;
+    entered++;
+    for (weft_time end = weft_after(3 * WEFT_MS); weft_now() < end;)
+        continue;
+    return 0;
+}
+
 static void start(struct weft_rpc_server_options options)
 {
     char text[WEFT_ADDRESS_TEXT_MAX];
@@ -67,6 +76,7 @@ static void start(struct weft_rpc_server_options options)
     weft_rpc_server_add(server, "much later", give_much, &gate);
     weft_rpc_server_add(server, "nothing", do_nothing, NULL);
     weft_rpc_server_add(server, "compute", compute, NULL);
+    weft_rpc_server_add(server, "spin", spin, NULL);
     ck_assert_int_eq(weft_rpc_server_listen(server, "127.0.0.1:0", &address), 0);
     client = weft_rpc_client_create(&(const char *){weft_address_format(&address, text)}, 1, NULL);
     ck_assert_int_eq(weft_rpc_call(client, "nothing", NULL, NULL, NULL), 0);
@@ -74,14 +84,14 @@ static void start(struct weft_rpc_server_options options)
 
 static int64_t held(enum memory_use use)
 {
-    return server->memory.used[use];
+    return server->used[use];
 }
 
 static void stop(void)
 {
     weft_rpc_client_destroy(client);
     weft_rpc_server_shutdown(server, 0);
-    ck_assert(held(REQUESTS) == 0 && held(ANSWERS) == 0);
+    ck_assert(held(REQUESTS) == 0 && held(ANSWERS) == 0 && held(ON_DISK) == 0);
     weft_rpc_server_destroy(server);
     weft_semaphore_destroy(gate);
 }
@@ -101,16 +111,19 @@ struct caller {
     size_t size;
     weft_time timeout;
     int error, code;
+    bool got_much;
 };
 
 static void call(void *arg)
 {
     struct caller *caller = arg;
-    weft_bytes request = bytes_view(zeros, caller->size);
+    weft_bytes request = bytes_view(zeros, caller->size), reply = {0};
     weft_scope scope = weft_timeout(caller->timeout ? caller->timeout : WEFT_FOREVER);
-    int result = weft_rpc_call(client, caller->method, &request, NULL, &caller->code);
+    int result = weft_rpc_call(client, caller->method, &request, &reply, &caller->code);
     weft_scope_end(scope);
     caller->error = result < 0 ? errno : 0;
+    caller->got_much = weft_bytes_size(&reply) == MIB && !memcmp(reply.data, zeros, MIB);
+    bytes_release(&reply);
 }
 
 /* A client that sends frames and reads nothing. */
@@ -166,6 +179,23 @@ TEST(rpc_queue_serves_the_newest_only_under_overload)
         ck_assert_int_eq(rpc_queue_next(&queue) - waiters, order[i]);
         rpc_queue_remove(&queue, &waiters[order[i]]);
     }
+}
+
+TEST(rpc_table_finds_each_id_as_it_grows)
+{
+    static struct rpc_entry entries[1000];
+    struct rpc_table table = {0};
+    ck_assert_ptr_null(rpc_table_find(&table, 0));
+    for (int i = 0; i < COUNT(entries); i++) {
+        entries[i].id = (uint64_t)i << 20;
+        ck_assert_int_eq(rpc_table_add(&table, &entries[i]), 0);
+    }
+    for (int i = 0; i < COUNT(entries); i += 2)
+        rpc_table_remove(&table, &entries[i]);
+    for (int i = 0; i < COUNT(entries); i++)
+        ck_assert_ptr_eq(rpc_table_find(&table, entries[i].id), i % 2 ? &entries[i] : NULL);
+    ck_assert(table.count == 500 && table.size == 1024);
+    free(table.buckets);
 }
 
 FIBER_TEST(rpc_cancel_reaches_a_running_call_and_a_waiting_one, 2)
@@ -293,14 +323,15 @@ static int call_for_much_later(void)
     int answered = 0;
     for (int i = 0; i < COUNT(callers); i++) {
         join(fibers[i]);
-        ck_assert(callers[i].error == 0 || callers[i].code == WEFT_RPC_INTERNAL);
-        answered += callers[i].error == 0;
+        ck_assert(callers[i].got_much || callers[i].code == WEFT_RPC_INTERNAL);
+        answered += callers[i].got_much;
     }
     return answered;
 }
 
 FIBER_TEST(rpc_unexpected_large_answers_borrow_from_the_server, 1)
 {
+    setenv("TMPDIR", "/dev/null", 1); /* so that no answer can wait in a file */
     start((struct weft_rpc_server_options){.max_connection_bytes = 16 << 20});
     ck_assert_int_eq(call_for_much_later(), 32);
     stop();
@@ -343,8 +374,37 @@ FIBER_TEST(rpc_call_with_a_small_answer_runs_while_unread_answers_fill_their_sha
     stop();
 }
 
-FIBER_TEST(rpc_refuses_unexpected_large_answers_once_and_then_plans_for_them, 1)
+FIBER_TEST(rpc_first_burst_of_large_answers_reaches_a_client_that_reads, 1)
 {
+    start((struct weft_rpc_server_options){.max_bytes = 16 << 20});
+    ck_assert_int_eq(call_for_much_later(), 32);
+    stop();
+}
+
+FIBER_TEST(rpc_unread_burst_waits_in_a_file_and_holds_later_calls_back, 1)
+{
+    enum { BURST = 40 };
+    start((struct weft_rpc_server_options){.max_bytes = 16 << 20});
+    weft_io hog = connect_raw();
+    for (int i = 0; i < BURST; i++)
+        ck_assert_int_eq(send_frame(hog, RPC_REQUEST, "much later", 0), 0);
+    until(entered == BURST);
+    open_gate(BURST);
+    until(held(REQUESTS) == 0);
+    ck_assert(held(ANSWERS) <= 16 << 20 && held(ON_DISK) >= 16 << 20);
+
+    ck_assert_int_eq(send_frame(hog, RPC_REQUEST, "much", 0), 0);
+    until(held(REQUESTS) > 0);
+    ck_assert_int_eq(weft_rpc_call(client, "nothing", NULL, NULL, NULL), 0);
+    ck_assert_int_eq(entered, BURST);
+    weft_close(hog);
+    until(held(ON_DISK) == 0);
+    stop();
+}
+
+FIBER_TEST(rpc_with_no_place_for_files_fails_one_burst_and_plans_for_the_next, 1)
+{
+    setenv("TMPDIR", "/dev/null", 1);
     start((struct weft_rpc_server_options){.max_bytes = 16 << 20});
     int answered = call_for_much_later();
     ck_assert(answered >= 15 && answered < 32);
@@ -388,6 +448,25 @@ FIBER_TEST(rpc_keeps_single_calls_on_one_worker_and_spreads_long_ones, 2)
     until(workers_used == 3);
     bytes_release(&both);
     weft_close(io);
+    stop();
+}
+
+FIBER_TEST(rpc_answer_does_not_wait_for_the_handlers_of_other_connections, 1)
+{
+    start((struct weft_rpc_server_options){0});
+    weft_io others[40];
+    char input[64];
+    for (int i = 0; i < COUNT(others); i++)
+        ck_assert_int_gt(weft_read(others[i] = connect_raw(), input, sizeof input), 0);
+    for (int i = 0; i < COUNT(others); i++)
+        ck_assert_int_eq(send_frame(others[i], RPC_REQUEST, "spin", 0), 0);
+    ck_assert_int_eq(weft_read(others[0], input, sizeof input), RPC_HEADER_SIZE);
+    ck_assert_int_eq(weft_rpc_call(client, "nothing", NULL, NULL, NULL), 0);
+    ck_assert_int_lt(entered, COUNT(others) / 2);
+    for (int i = 0; i < COUNT(others); i++) {
+        ck_assert(i == 0 || weft_read(others[i], input, sizeof input) == RPC_HEADER_SIZE);
+        weft_close(others[i]);
+    }
     stop();
 }
 

@@ -2,6 +2,8 @@
 
 #include "../base/helper.h"
 
+#include <fcntl.h>
+#include <sys/param.h>
 #include <weft/deadline.h>
 #include <weft/internal/errors.h>
 
@@ -22,76 +24,74 @@ static void fail_link(struct rpc_link *link, int error)
     shut_socket(link, SHUT_RDWR);
 }
 
-static int write_batch(struct rpc_link *link, weft_bytes *batch)
+static int write_batch(struct rpc_link *link, const struct rpc_batch *batch)
 {
-    if (weft_stream_write(link->stream, weft_bytes_data(batch), weft_bytes_size(batch)) < 0)
+    const weft_bytes *bytes = &batch->bytes;
+    if (weft_stream_write(link->stream, weft_bytes_data(bytes), weft_bytes_size(bytes)) < 0 ||
+        (batch->file_size && weft_stream_sendfile(link->stream, batch->file, 0, batch->file_size)))
         return -1;
-    weft_bytes_clear(batch);
-    if (batch->capacity > KEPT_CAPACITY)
-        bytes_release(batch);
     return weft_stream_flush(link->stream);
 }
 
-/* Swaps the empty `batch` for the queue. Returns whether this is the last one. */
-static bool take_batch(struct rpc_link *link, weft_bytes *batch)
+/* Empties a batch that has left or never will, and tells the owner. The mutex is held. */
+static void end_batch(struct rpc_link *link, struct rpc_batch *batch, size_t size)
 {
-    weft_mutex_lock(link->mutex);
-    weft_bytes full = link->queue;
-    link->queue = *batch;
-    *batch = full;
-    bool last = link->finishing;
-    weft_mutex_unlock(link->mutex);
-    return last;
-}
-
-static void report_sent(struct rpc_link *link, size_t size)
-{
-    weft_mutex_lock(link->mutex);
+    size_t file_size = batch->file_size;
+    if (file_size > 0)
+        close(batch->file);
+    batch->file_size = 0;
+    weft_bytes_clear(&batch->bytes);
+    if (batch->bytes.capacity > KEPT_CAPACITY)
+        bytes_release(&batch->bytes);
     link->unsent -= size;
-    link->sent(link, size);
-    weft_mutex_unlock(link->mutex);
+    link->sent(link, size, file_size);
 }
 
 static void run_writer(void *arg)
 {
     struct rpc_link *link = arg;
-    weft_bytes batch = {0};
-    int result = 0;
-    for (bool last = false; !last && result == 0;) {
+    struct rpc_batch batch = {0};
+    int error = 0;
+    for (bool last = false; !last && !error;) {
         weft_scope scope = weft_timeout(link->heartbeat);
         bool quiet = weft_semaphore_wait(link->work) < 0;
         weft_scope_end(scope);
+        if (link->linger > 0)
+            weft_sleep(atomic_exchange(&link->linger, 0));
 
-        last = take_batch(link, &batch);
-        size_t taken = weft_bytes_size(&batch);
-        result = weft_check();
-        if (result == 0 && atomic_exchange(&link->goodbye, false))
-            result = rpc_frame_put(&batch, &(struct rpc_frame){.type = RPC_GOODBYE});
-        if (result == 0 && quiet)
-            result = rpc_frame_put(&batch, &(struct rpc_frame){.type = RPC_HEARTBEAT});
-        if (result == 0)
-            result = write_batch(link, &batch);
-        if (result == 0)
-            report_sent(link, taken);
+        weft_mutex_lock(link->mutex);
+        struct rpc_batch empty = batch;
+        batch = link->queue;
+        link->queue = empty;
+        last = link->finishing;
+        weft_mutex_unlock(link->mutex);
+
+        size_t taken = weft_bytes_size(&batch.bytes);
+        bool goodbye = atomic_exchange(&link->goodbye, false);
+        struct rpc_frame extra = {.type = goodbye ? RPC_GOODBYE : RPC_HEARTBEAT};
+        if (weft_check() < 0 || ((goodbye || quiet) && rpc_frame_put(&batch.bytes, &extra) < 0) ||
+            write_batch(link, &batch) < 0)
+            fail_link(link, error = errno_get());
+
+        weft_mutex_lock(link->mutex);
+        end_batch(link, &batch, taken);
+        weft_mutex_unlock(link->mutex);
     }
-    if (result < 0)
-        fail_link(link, errno_get());
-    else
-        shut_socket(link, SHUT_WR);
-    bytes_release(&batch);
+    shut_socket(link, SHUT_WR);
+    bytes_release(&batch.bytes);
 }
 
 static int exchange_hellos(struct rpc_link *link)
 {
     struct rpc_frame hello = {.type = RPC_HELLO, .micros = rpc_micros(link->silence)};
-    if (rpc_frame_put(&link->queue, &hello) < 0 || write_batch(link, &link->queue) < 0 ||
-        rpc_link_receive(link, &hello) < 0)
+    bool sent =
+        rpc_frame_put(&link->queue.bytes, &hello) == 0 && write_batch(link, &link->queue) == 0;
+    weft_bytes_clear(&link->queue.bytes);
+    if (!sent || rpc_link_receive(link, &hello) < 0)
         return -1;
     if (hello.type != RPC_HELLO)
         return errno_result(EPROTO);
-    link->heartbeat = rpc_duration(hello.micros) / HEARTBEATS_PER_SILENCE;
-    if (link->heartbeat < SHORTEST_HEARTBEAT)
-        link->heartbeat = SHORTEST_HEARTBEAT;
+    link->heartbeat = MAX(rpc_duration(hello.micros) / HEARTBEATS_PER_SILENCE, SHORTEST_HEARTBEAT);
     return 0;
 }
 
@@ -149,13 +149,35 @@ int rpc_link_send(struct rpc_link *link, const struct rpc_frame *frame)
 {
     if (link->error)
         return errno_result(ENOTCONN);
-    size_t before = weft_bytes_size(&link->queue);
-    if (rpc_frame_put(&link->queue, frame) < 0)
+    size_t before = weft_bytes_size(&link->queue.bytes);
+    if (rpc_frame_put(&link->queue.bytes, frame) < 0)
         return -1;
-    link->unsent += weft_bytes_size(&link->queue) - before;
+    link->unsent += weft_bytes_size(&link->queue.bytes) - before;
     if (before == 0)
         weft_semaphore_post(link->work);
     return 0;
+}
+
+/* The file has no name, so it goes when it is closed. /tmp is often in memory, and /var/tmp not. */
+ssize_t rpc_link_send_through_file(struct rpc_link *link, const struct rpc_frame *frame)
+{
+    struct rpc_batch *queue = &link->queue;
+    const char *folder = secure_getenv("TMPDIR");
+    if (queue->file_size == 0)
+        queue->file = open(folder ? folder : "/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    weft_bytes bytes = {0};
+    ssize_t written = -1;
+    if (queue->file >= 0 && rpc_frame_put(&bytes, frame) == 0)
+        written = pwrite(queue->file, bytes.data, bytes.end, (off_t)queue->file_size);
+    int error = written < 0 ? errno_get() : (size_t)written < bytes.end ? ENOSPC : 0;
+    bytes_release(&bytes);
+    if (!error) {
+        queue->file_size += written;
+        weft_semaphore_post(link->work);
+    } else if (queue->file_size == 0 && queue->file >= 0) {
+        close(queue->file);
+    }
+    return error ? errno_result(error) : written;
 }
 
 void rpc_link_finish(struct rpc_link *link)
@@ -178,9 +200,14 @@ int rpc_link_stop(struct rpc_link *link, int error)
     return link->error;
 }
 
+void rpc_link_drop_output(struct rpc_link *link)
+{
+    end_batch(link, &link->queue, link->unsent);
+}
+
 void rpc_link_free(struct rpc_link *link)
 {
     bytes_release(&link->in);
-    bytes_release(&link->queue);
+    bytes_release(&link->queue.bytes);
     weft_semaphore_destroy(link->work);
 }

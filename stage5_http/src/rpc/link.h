@@ -21,12 +21,20 @@
 
 #define RPC_DEFAULT_SILENCE (10 * WEFT_SECOND)
 
+/* Frames that wait to be sent. */
+struct rpc_batch {
+    weft_bytes bytes;
+    int file; /* holds more of them, unless `file_size` is 0 */
+    size_t file_size;
+};
+
 struct rpc_link {
     /* The owner fills in these four, and zeroes the rest. */
     weft_stream *stream;
     weft_mutex *mutex;
     weft_time silence;
-    void (*sent)(struct rpc_link *link, size_t size); /* `unsent` fell; the mutex is held */
+    /* A batch of these sizes has left. The mutex is held. */
+    void (*sent)(struct rpc_link *link, size_t size, size_t file_size);
 
     /* Only the reader uses these. */
     weft_bytes in;
@@ -34,12 +42,13 @@ struct rpc_link {
 
     weft_fiber *writer;
     weft_time heartbeat;
-    weft_semaphore *work; /* wakes the writer */
-    atomic_bool goodbye;  /* the writer is to send a goodbye */
+    weft_semaphore *work;     /* wakes the writer */
+    atomic_bool goodbye;      /* the writer is to send a goodbye */
+    _Atomic weft_time linger; /* the owner may ask the writer to wait this long for more frames */
 
     /* Under the mutex. */
-    weft_bytes queue;
-    size_t unsent; /* bytes in the queue or with the writer; the owner keeps this bounded */
+    struct rpc_batch queue;
+    size_t unsent; /* bytes of memory in the queue or with the writer; the owner bounds it */
     bool finishing;
     int error;
 };
@@ -60,6 +69,9 @@ void rpc_link_trim(struct rpc_link *link);
  */
 int rpc_link_send(struct rpc_link *link, const struct rpc_frame *frame);
 
+/* The same, but the frame waits in a temporary file. Returns its size. Errors: those of a file. */
+ssize_t rpc_link_send_through_file(struct rpc_link *link, const struct rpc_frame *frame);
+
 /* With the mutex held: has the writer send what is queued, and then the end of the stream. */
 void rpc_link_finish(struct rpc_link *link);
 
@@ -69,15 +81,11 @@ void rpc_link_say_goodbye(void *link);
 /* Fails the link and waits for its writer. Returns the first error that the link met. */
 int rpc_link_stop(struct rpc_link *link, int error);
 
+/* With the mutex held, frees the frames that a stopped link has not sent, as if they had left. */
+void rpc_link_drop_output(struct rpc_link *link);
+
 /* Frees a stopped link that no fiber uses any more. The stream stays the owner's. */
 void rpc_link_free(struct rpc_link *link);
-
-/* Orders structs that begin with a call's id, for the trees of <search.h>. */
-static inline int rpc_compare_ids(const void *a, const void *b)
-{
-    uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
-    return (first > second) - (first < second);
-}
 
 /* A duration for the wire. It rounds up: the far end must not give up first, and 0 is no limit. */
 static inline uint64_t rpc_micros(weft_time duration)

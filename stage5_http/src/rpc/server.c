@@ -2,7 +2,9 @@
 #include "session.h"
 
 #include <search.h>
+#include <stdio.h>
 #include <string.h>
+#include <weft/deadline.h>
 #include <weft/internal/errors.h>
 #include <weft/internal/sized.h>
 #include <weft/log.h>
@@ -26,19 +28,70 @@ static struct method *find_method(const weft_rpc_server *server, const char *nam
     return found ? *found : NULL;
 }
 
+/* Waits until the session may hold the frame that is arriving, and counts its bytes. It does
+ * nothing if they are counted already. */
+static int reserve_frame(struct session *session)
+{
+    enum { JOB_OVERHEAD = 256 }; /* a struct job, its bucket, and malloc's headers */
+    size_t size = rpc_frame_body_size(&session->link.in);
+    if (size == 0 || session->reserved > 0)
+        return 0;
+    int64_t needed = (int64_t)size + JOB_OVERHEAD;
+    while (!session_may_read(session, needed)) {
+        session_start_jobs(session);
+        /* A client that leaves does not wake us: the end of its stream is behind the bytes that we
+         * do not read. So the wait is followed by a heartbeat, which fails if it has gone. */
+        weft_scope scope = weft_timeout(LOOK_AGAIN);
+        session->reader_waits = true;
+        int result = weft_cond_wait(session->memory_freed, session->link.mutex);
+        session->reader_waits = false;
+        weft_scope_end(scope);
+        if (weft_check() < 0 || errno_result(session->link.error) < 0)
+            return -1;
+        if (result < 0 && session->link.unsent == 0)
+            session_send(session, &(struct rpc_frame){.type = RPC_HEARTBEAT});
+    }
+    session->reserved = needed;
+    session_count(session, REQUESTS, needed);
+    return 0;
+}
+
+static void take_call(struct session *session, const struct rpc_frame *frame)
+{
+    struct method *method = find_method(session->server, frame->method, frame->method_size);
+    if (method && session_add_job(session, frame, method) == 0)
+        return;
+    char message[WEFT_RPC_METHOD_MAX + 64];
+    snprintf(message, sizeof message, "%s: %.*s", method ? "no memory for" : "no such method",
+             (int)frame->method_size, frame->method);
+    weft_log_warn(logger, "%s", message);
+    if (frame->type == RPC_REQUEST)
+        session_answer(session, frame->id, method ? WEFT_RPC_INTERNAL : WEFT_RPC_NO_METHOD, message,
+                       strlen(message));
+}
+
 /* Takes every whole frame that has arrived. Afterwards errno is ENODATA if more bytes are needed,
  * and any other value means that the session must end. */
 static void take_frames(struct session *session)
 {
-    weft_bytes *in = &session->link.in;
     struct rpc_frame frame;
-    while (session_reserve(session, rpc_frame_body_size(in)) == 0 &&
-           rpc_frame_get(in, &frame) == 0) {
-        struct method *method =
-            frame.method ? find_method(session->server, frame.method, frame.method_size) : NULL;
-        session_take_frame(session, &frame, method);
+    while (reserve_frame(session) == 0 && rpc_frame_get(&session->link.in, &frame) == 0) {
+        if (frame.method)
+            take_call(session, &frame);
+        else if (frame.type == RPC_CANCEL || frame.type == RPC_TIMED_OUT)
+            session_cancel_job(session, &frame);
+        session_count(session, REQUESTS, -session->reserved);
+        session->reserved = 0;
         rpc_link_trim(&session->link);
     }
+}
+
+static void link_sent(struct rpc_link *link, size_t size, size_t file_size)
+{
+    struct session *session = container_of(link, struct session, link);
+    session_count(session, ANSWERS, -(int64_t)size);
+    session_count(session, ON_DISK, -(int64_t)file_size);
+    session_start_jobs(session);
 }
 
 /* Returns the error that ended the connection. */
@@ -70,8 +123,14 @@ static void run_session(struct session *session, weft_tcp_connection *connection
     if (error != ESHUTDOWN)
         weft_log_info(logger, "dropped %s: %s", weft_address_format(&address, peer),
                       strerror(error));
+
+    /* The requests are cancelled, and the notifications run on. */
     weft_mutex_lock(session->link.mutex);
-    session_end(session);
+    session_count(session, REQUESTS, -session->reserved);
+    for (size_t i = 0; i < session->requests.size; i++)
+        for (struct rpc_entry *entry; (entry = LIST_FIRST(&session->requests.buckets[i]));)
+            session_cancel_job(session, &(struct rpc_frame){.type = RPC_CANCEL, .id = entry->id});
+    rpc_link_drop_output(&session->link);
     weft_mutex_unlock(session->link.mutex);
 }
 
@@ -80,10 +139,9 @@ static enum weft_tcp_next serve(weft_tcp_connection *connection, weft_stream *st
     weft_rpc_server *server = arg;
     struct session session = {
         .server = server,
-        .link = {stream, weft_mutex_create(), server->options.silence, .sent = session_sent},
+        .link = {stream, weft_mutex_create(), server->options.silence, .sent = link_sent},
         .worker = weft_worker_index(),
         .fibers = weft_group_open(),
-        .memory.limit = (int64_t)server->options.max_connection_bytes,
         .memory_freed = weft_cond_create(),
     };
     rpc_queue_init(&session.waiting);
@@ -93,6 +151,7 @@ static enum weft_tcp_next serve(weft_tcp_connection *connection, weft_stream *st
     if (session.fibers)
         weft_group_close(session.fibers);
     rpc_link_free(&session.link);
+    free(session.requests.buckets);
     weft_cond_destroy(session.memory_freed);
     weft_mutex_destroy(session.link.mutex);
     return WEFT_TCP_CLOSE;
@@ -128,7 +187,6 @@ weft_rpc_server *weft_rpc_server_create_sized(const struct weft_rpc_server_optio
     if (!server)
         return NULL;
     server->options = options;
-    server->memory.limit = (int64_t)options.max_bytes;
     server->tcp = weft_tcp_server_create(
         serve, server,
         &(struct weft_tcp_options){.name = "rpc", .max_connections = options.max_connections});
@@ -177,6 +235,8 @@ void weft_rpc_server_destroy(weft_rpc_server *server)
     if (!server)
         return;
     weft_tcp_server_destroy(server->tcp);
+    for (int i = 0; i < WEFT_WORKERS_MAX; i++)
+        weft_mutex_destroy(server->turns[i].mutex);
     tdestroy(server->methods, free);
     free(server);
 }

@@ -1,11 +1,20 @@
-/* What the two halves of the RPC server share. A session is the server's state for one connection.
- * server.c reads its frames, and jobs.c runs its calls. */
+/* What the files of the RPC server share. A session is the server's state for one connection.
+ * A file calls only those above it in this list.
+ *
+ *   memory.c   what a session may hold, and queueing its answers
+ *   jobs.c     running its calls
+ *   server.c   the methods, and reading each connection
+ */
 #pragma once
 
 #include "link.h"
 #include "queue.h"
+#include "table.h"
 
 #include <weft/group.h>
+
+/* Memory that other sessions free wakes nobody. Whoever waits for it looks again after this. */
+#define LOOK_AGAIN (50 * WEFT_MS)
 
 struct method {
     const char *name;
@@ -15,19 +24,19 @@ struct method {
     _Atomic int64_t duration, reply_size; /* averages of its recent calls; 0 before the first */
 };
 
-/* The bytes that one session holds, or all of a server's sessions together. */
-enum memory_use { REQUESTS, ANSWERS };
-struct memory {
-    _Atomic int64_t used[2];
-    int64_t limit;
-};
+enum memory_use { REQUESTS, ANSWERS, ON_DISK, USE_COUNT };
 
 struct weft_rpc_server {
     struct weft_rpc_server_options options;
     void *methods; /* a tree of <search.h>; fixed once it listens, so it is read with no lock */
     bool listening;
     struct weft_tcp_server *tcp;
-    struct memory memory;
+    _Atomic int64_t used[USE_COUNT]; /* bytes, by all sessions together */
+    struct turn {
+        weft_mutex *mutex;
+        int waiting; /* fibers */
+        weft_time polled;
+    } turns[WEFT_WORKERS_MAX]; /* see run_slow_job; only its own worker uses each */
 };
 
 struct session {
@@ -38,30 +47,32 @@ struct session {
 
     /* Under the link's mutex. */
     struct rpc_queue waiting;
-    void *requests; /* the jobs that a caller waits for, in a tree of <search.h> */
-    int starting;   /* fibers that are spawned, and have not yet taken a job */
+    struct rpc_table requests; /* the jobs that a caller waits for */
+    int starting;              /* fibers that are spawned, and have not yet taken a job */
     int running;
-    struct memory memory;
-    int64_t reserved; /* of that memory, for the frame that is being read */
+    int64_t used[USE_COUNT];
+    int64_t reserved; /* of those bytes, for the frame that is being read */
     bool reader_waits;
     weft_cond *memory_freed;
 };
 
 /* The link's mutex must be held for all of these. */
 
-/* Waits until the session may hold a frame with a body of `size` bytes, and counts them. It
- * does nothing if they are counted already. */
-int session_reserve(struct session *session, size_t size);
+/* memory.c */
+void session_count(struct session *session, enum memory_use use, int64_t change);
+bool session_is_idle(const struct session *session);
+bool session_may_read(const struct session *session, int64_t size);
+bool session_may_run(const struct session *session, const struct method *method);
 
-/* Acts on that frame. `method` is the one that it names, or NULL. */
-void session_take_frame(struct session *session, const struct rpc_frame *frame,
-                        struct method *method);
+/* Code 0 is success. Only a large answer can fail: with ENOBUFS, or the error of a file. */
+int session_answer(struct session *session, uint64_t id, int code, const void *data, size_t size);
+void session_send(struct session *session, const struct rpc_frame *frame);
+
+/* jobs.c. The job takes over the `reserved` bytes of its frame. Errors: ENOMEM. */
+int session_add_job(struct session *session, const struct rpc_frame *frame, struct method *method);
+
+/* Acts on a cancel frame or a timed-out frame. */
+void session_cancel_job(struct session *session, const struct rpc_frame *frame);
 
 /* Gives fibers to the waiting calls, as far as the limits allow. */
 void session_start_jobs(struct session *session);
-
-/* The link's `sent` function. */
-void session_sent(struct rpc_link *link, size_t size);
-
-/* Once the link is stopped: cancels the requests, and lets the notifications run on. */
-void session_end(struct session *session);

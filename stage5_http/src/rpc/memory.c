@@ -1,0 +1,105 @@
+/* The bytes that a session may hold.
+ *
+ * Memory is limited for the session and for the whole server. Each use gets a share of a limit:
+ * beyond its share a frame is not read and a handler is not started, which only slows the client
+ * down. A handler that already runs cannot be slowed down. If its answer is unexpectedly large and
+ * finds no room, it waits for the client in a temporary file. */
+#include "session.h"
+
+#include <weft/internal/errors.h>
+
+/* A session may hold this much however full the server is, so small calls always get through. */
+enum { ALWAYS_ALLOWED = 64 << 10 };
+
+#define DISK_MAX (INT64_C(4) << 30) /* for all sessions together */
+
+/* Shares, in eighths of a limit. Requests and planned answers leave a quarter free, for the copies
+ * of frames and for answers that are larger than expected. */
+enum share {
+    FOR_REQUESTS = 3,
+    FOR_ANSWERS = 2,
+    FOR_AN_ONLY_ANSWER = 3, /* more, so that busy sessions cannot shut out an idle one */
+    FOR_SURPRISES = 4,      /* of the server's limit, by a session that is over its own */
+    WHOLE_LIMIT = 8,
+};
+
+void session_count(struct session *session, enum memory_use use, int64_t change)
+{
+    if (change == 0)
+        return;
+    session->used[use] += change;
+    session->server->used[use] += change;
+    if (change < 0 && session->reader_waits)
+        weft_cond_signal(session->memory_freed);
+}
+
+/* Whether `size` more bytes fit, both in the whole limit and in the share of it that `use` gets. */
+static bool fits_in(size_t limit, const int64_t used[], enum memory_use use, int64_t size,
+                    enum share share)
+{
+    return used[use] + size <= (int64_t)limit / WHOLE_LIMIT * share &&
+           used[REQUESTS] + used[ANSWERS] + size <= (int64_t)limit;
+}
+
+static bool fits_in_server(const weft_rpc_server *server, enum memory_use use, int64_t size,
+                           enum share share)
+{
+    int64_t used[] = {server->used[REQUESTS], server->used[ANSWERS]};
+    return fits_in(server->options.max_bytes, used, use, size, share);
+}
+
+static bool fits(const struct session *session, enum memory_use use, int64_t size, enum share share)
+{
+    return session->used[REQUESTS] + session->used[ANSWERS] + size <= ALWAYS_ALLOWED ||
+           (fits_in(session->server->options.max_connection_bytes, session->used, use, size,
+                    share) &&
+            fits_in_server(session->server, use, size, share));
+}
+
+bool session_is_idle(const struct session *session)
+{
+    return session->running == 0 && session->link.unsent == 0 && session->used[ON_DISK] == 0;
+}
+
+bool session_may_read(const struct session *session, int64_t size)
+{
+    return fits(session, REQUESTS, size, FOR_REQUESTS);
+}
+
+bool session_may_run(const struct session *session, const struct method *method)
+{
+    int64_t expected = method->reply_size;
+    if (session_is_idle(session))
+        return expected <= ALWAYS_ALLOWED || fits(session, ANSWERS, expected, FOR_AN_ONLY_ANSWER);
+    return session->used[ON_DISK] == 0 && fits(session, ANSWERS, expected, FOR_ANSWERS);
+}
+
+/* A connection whose answer cannot be queued is ended, or its caller would wait for ever. */
+void session_send(struct session *session, const struct rpc_frame *frame)
+{
+    size_t before = session->link.unsent;
+    if (rpc_link_send(&session->link, frame) < 0)
+        rpc_link_finish(&session->link);
+    session_count(session, ANSWERS, (int64_t)(session->link.unsent - before));
+}
+
+int session_answer(struct session *session, uint64_t id, int code, const void *data, size_t size)
+{
+    struct rpc_frame frame = {.type = code ? RPC_ERROR : RPC_RESPONSE,
+                              .id = id,
+                              .code = code,
+                              .payload = data,
+                              .payload_size = size};
+    if (size <= ALWAYS_ALLOWED || fits(session, ANSWERS, (int64_t)size, WHOLE_LIMIT) ||
+        fits_in_server(session->server, ANSWERS, (int64_t)size, FOR_SURPRISES)) {
+        session_send(session, &frame);
+        return 0;
+    }
+    if (session->server->used[ON_DISK] + (int64_t)size > DISK_MAX)
+        return errno_result(ENOBUFS);
+    ssize_t written = rpc_link_send_through_file(&session->link, &frame);
+    if (written < 0)
+        return -1;
+    session_count(session, ON_DISK, written);
+    return 0;
+}
