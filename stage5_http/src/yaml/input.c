@@ -5,7 +5,7 @@
 
 /* Places are asked for in the order of the text, so counting goes on from the last one. Only an
  * error can ask for an earlier place. */
-static struct weft_yaml_place place_of(struct yaml_parser *parser, const char *where)
+struct weft_yaml_place yaml_place_of(struct yaml_parser *parser, const char *where)
 {
     if (!parser->counted || where < parser->counted) {
         parser->counted = parser->text;
@@ -20,30 +20,15 @@ static struct weft_yaml_place place_of(struct yaml_parser *parser, const char *w
     return parser->place;
 }
 
-void *yaml_fail_at(struct yaml_parser *parser, struct weft_yaml_place place, const char *message)
-{
-    if (!parser->error_number) {
-        parser->error_number = EINVAL;
-        parser->error->place = place;
-        snprintf(parser->error->message, sizeof parser->error->message, "%s", message);
-    }
-    return NULL;
-}
-
-void *yaml_fail(struct yaml_parser *parser, const char *where, const char *message)
-{
-    return yaml_fail_at(parser, place_of(parser, where), message);
-}
-
 /* A no-break space where a space belongs cannot be seen, and shows as some other error, often on
  * the next line. Text that was copied from a web page has them. */
-void yaml_add_hint(struct yaml_parser *parser)
+static void add_hint(struct yaml_parser *parser)
 {
     struct weft_yaml_error *error = parser->error;
     for (const char *at = parser->text; (at = strstr(at, "\xc2\xa0")); at++) {
         if (at > parser->text && !yaml_is_one_of(at[-1], "\n :-"))
             continue;
-        struct weft_yaml_place place = place_of(parser, at);
+        struct weft_yaml_place place = yaml_place_of(parser, at);
         size_t used = strlen(error->message);
         if (place.line <= error->place.line)
             snprintf(error->message + used, sizeof error->message - used,
@@ -52,23 +37,30 @@ void yaml_add_hint(struct yaml_parser *parser)
     }
 }
 
-void *yaml_alloc(struct yaml_parser *parser, size_t size)
+void yaml_fail_at(struct yaml_parser *parser, struct weft_yaml_place place, const char *format, ...)
 {
-    void *memory = arena_alloc_zeroed(parser->memory, size);
-    if (!memory) {
-        yaml_fail_at(parser, (struct weft_yaml_place){0}, "out of memory");
-        parser->error_number = ENOMEM;
-    }
-    return memory;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(parser->error->message, sizeof parser->error->message, format, args);
+    va_end(args);
+    parser->error->place = place;
+    add_hint(parser);
+    longjmp(parser->failed, 1);
+}
+
+void yaml_out_of_memory(struct yaml_parser *parser)
+{
+    parser->error_number = ENOMEM;
+    yaml_fail_at(parser, (struct weft_yaml_place){0}, "out of memory");
 }
 
 weft_yaml_node *yaml_new_node(struct yaml_parser *parser, enum weft_yaml_kind kind,
                               const char *where)
 {
-    weft_yaml_node *node = yaml_alloc(parser, sizeof *node);
+    weft_yaml_node *node = arena_alloc(parser->memory, sizeof *node);
     if (!node)
-        return NULL;
-    *node = (weft_yaml_node){.kind = kind, .place = place_of(parser, where)};
+        yaml_out_of_memory(parser);
+    *node = (weft_yaml_node){.kind = kind, .place = yaml_place_of(parser, where)};
     if (kind < WEFT_YAML_LIST)
         node->text = "";
     return node;
@@ -83,12 +75,12 @@ bool yaml_is_printable(uint32_t code)
 
 /* Copies the input to `clean`, which has room for two more bytes, without its byte order mark
  * and with LF for every line end. After this, no other code has to think about bytes. */
-bool yaml_clean(struct yaml_parser *parser, char *clean, const char *bytes, size_t size)
+void yaml_clean(struct yaml_parser *parser, char *clean, const char *bytes, size_t size)
 {
     parser->text = clean;
     *clean = '\0';
     if (size >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0))
-        return yaml_fail(parser, clean, "the text is UTF-16 or UTF-32; save it as UTF-8");
+        yaml_fail(parser, clean, "the text is UTF-16 or UTF-32; save it as UTF-8");
 
     char *end = clean;
     for (size_t i = size >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0; i < size; i++) {
@@ -109,31 +101,26 @@ bool yaml_clean(struct yaml_parser *parser, char *clean, const char *bytes, size
         uint32_t code;
         int length = utf8_next(at, &code);
         if (length == 0)
-            return yaml_fail(parser, at, "the text is not UTF-8; save it as UTF-8");
-        if (!yaml_is_printable(code)) {
-            char message[100];
-            snprintf(message, sizeof message,
-                     "the character U+%04X is not allowed; write it as \\u%04X in double quotes",
-                     code, code);
-            return yaml_fail(parser, at, code ? message : "a NUL byte; save the text as UTF-8");
-        }
+            yaml_fail(parser, at, "the text is not UTF-8; save it as UTF-8");
+        if (code == 0)
+            yaml_fail(parser, at, "a NUL byte; save the text as UTF-8");
+        if (!yaml_is_printable(code))
+            yaml_fail(parser, at,
+                      "the character U+%04X is not allowed; write it as \\u%04X in double quotes",
+                      code, code);
         at += length;
     }
-    return true;
 }
 
 void yaml_skip_blanks(struct yaml_parser *parser)
 {
-    while (yaml_is_blank(*parser->at))
-        parser->at++;
+    parser->at += strspn(parser->at, " \t");
 }
 
 /* Moves to the content of the line that begins at `start`. */
 void yaml_enter_line(struct yaml_parser *parser, const char *start)
 {
-    int indent = 0;
-    while (start[indent] == ' ')
-        indent++;
+    int indent = (int)strspn(start, " ");
     parser->at = start + indent;
     yaml_skip_blanks(parser);
     parser->line = (struct yaml_line){start, parser->at, indent};

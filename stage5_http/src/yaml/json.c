@@ -53,37 +53,29 @@ static void write_decimal(FILE *out, const char *text)
     }
 }
 
-static bool write_number(FILE *out, const char *text)
+/* These two return the first node that JSON cannot hold, or NULL. */
+static const weft_yaml_node *write_scalar(FILE *out, const weft_yaml_node *node)
 {
     int64_t value;
-    if (!strpbrk(text, "oxnN"))
-        write_decimal(out, text);
-    else if (yaml_to_int(text, &value) == 0)
+    if (node->kind == WEFT_YAML_NULL)
+        fputs("null", out);
+    else if (node->kind == WEFT_YAML_BOOL)
+        fputs(yaml_is_one_of(*node->text, "tT") ? "true" : "false", out);
+    else if (node->kind == WEFT_YAML_STRING)
+        yaml_write_quoted(out, node->text, node->size);
+    else if (!strpbrk(node->text, "oxnN"))
+        write_decimal(out, node->text);
+    else if (yaml_to_int(node->text, &value) == 0)
         fprintf(out, "%" PRId64, value);
     else
-        return false;
-    return true;
+        return node;
+    return NULL;
 }
 
-/* Returns the first node that JSON cannot hold, or NULL. */
 static const weft_yaml_node *write_node(FILE *out, const weft_yaml_node *node)
 {
-    switch (node->kind) {
-    case WEFT_YAML_NULL:
-        fputs("null", out);
-        return NULL;
-    case WEFT_YAML_BOOL:
-        fputs(yaml_is_one_of(*node->text, "tT") ? "true" : "false", out);
-        return NULL;
-    case WEFT_YAML_INT:
-    case WEFT_YAML_FLOAT:
-        return write_number(out, node->text) ? NULL : node;
-    case WEFT_YAML_STRING:
-        yaml_write_quoted(out, node->text, node->size);
-        return NULL;
-    default:
-        break;
-    }
+    if (node->kind < WEFT_YAML_LIST)
+        return write_scalar(out, node);
     fputc(node->kind == WEFT_YAML_LIST ? '[' : '{', out);
     for (const weft_yaml_node *item = node->first; item; item = item->next) {
         if (item->key) {

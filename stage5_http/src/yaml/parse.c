@@ -5,53 +5,45 @@
  * enclosing block list or map, or -1: a line belongs to a node only if it is indented further.
  */
 #include "yaml_private.h"
-#include <assert.h>
 #include <errno.h>
+#include <search.h>
 #include <stdlib.h>
 
-#define BAD_INDENT "this line's indentation matches no list or map above it"
 #define TAB_INDENT "a tab cannot indent; use spaces"
-#define COMPLEX_KEY "complex keys are not supported; a key must be a scalar"
 
 /* Keys */
 
-/* FNV-1a. The seed differs from run to run, so a file cannot be made of keys that collide. */
-static uint64_t hash_key(const weft_yaml_node *key, uint64_t seed)
+static int compare_keys(const void *a, const void *b)
 {
-    for (uint32_t i = 0; i < key->size; i++)
-        seed = (seed ^ (unsigned char)key->text[i]) * 0x100000001b3;
-    return (seed ^ seed >> 32) * 0x9e3779b97f4a7c15 >> 32;
+    const weft_yaml_node *first = a, *second = b;
+    int order = (int)first->size - (int)second->size;
+    return order ? order : memcmp(first->text, second->text, first->size);
 }
 
-/* Not inlined, to keep its buffer out of the frames that recurse. */
-__attribute__((noinline)) static bool keys_differ(struct yaml_parser *parser, weft_yaml_node *map)
+static void keep_key(void *key)
 {
-    size_t slots = (size_t)map->size * 2;
-    const weft_yaml_node **seen = yaml_alloc(parser, slots * sizeof(weft_yaml_node *));
-    for (const weft_yaml_node *value = map->first; seen && value; value = value->next) {
-        const weft_yaml_node *key = value->key;
-        assert(key);
-        size_t slot = hash_key(key, (uintptr_t)seen) % slots;
-        for (; seen[slot]; slot = (slot + 1) % slots) {
-            if (seen[slot]->size != key->size ||
-                memcmp(seen[slot]->text, key->text, key->size) != 0)
-                continue;
-            char message[64];
-            snprintf(message, sizeof message, "duplicate key; the first is on line %d",
-                     seen[slot]->place.line);
-            return yaml_fail_at(parser, key->place, message);
-        }
-        seen[slot] = key;
-    }
-    return seen != NULL;
+    (void)key;
 }
 
-static weft_yaml_node *as_key(struct yaml_parser *parser, weft_yaml_node *node)
+static void refuse_duplicate_keys(struct yaml_parser *parser, const weft_yaml_node *map)
+{
+    void *seen = NULL; /* a tree of <search.h> */
+    const weft_yaml_node *value = map->first, **found = NULL;
+    while (value && (found = tsearch(value->key, &seen, compare_keys)) && *found == value->key)
+        value = value->next;
+    int line = found ? (*found)->place.line : 0;
+    tdestroy(seen, keep_key);
+    if (value && !found)
+        yaml_out_of_memory(parser);
+    if (value)
+        yaml_fail_at(parser, value->key->place, "duplicate key; the first is on line %d", line);
+}
+
+static void make_key(struct yaml_parser *parser, weft_yaml_node *node)
 {
     if (node->kind >= WEFT_YAML_LIST)
-        return yaml_fail_at(parser, node->place, COMPLEX_KEY);
+        yaml_fail_at(parser, node->place, "complex keys are not supported; a key must be a scalar");
     node->kind = WEFT_YAML_STRING;
-    return node;
 }
 
 /* Collections */
@@ -62,38 +54,31 @@ struct collection {
 };
 
 /* `first_key` is the key that was read before the map was known to be one, or NULL. */
-static bool open_collection(struct yaml_parser *parser, struct collection *open,
-                            enum weft_yaml_kind kind, const weft_yaml_node *first_key)
+static struct collection open_collection(struct yaml_parser *parser, enum weft_yaml_kind kind,
+                                         const weft_yaml_node *first_key)
 {
-    open->node = yaml_new_node(parser, kind, parser->at);
-    if (!open->node)
-        return false;
-    open->end = &open->node->first;
+    weft_yaml_node *node = yaml_new_node(parser, kind, parser->at);
     if (first_key)
-        open->node->place = first_key->place;
-    return ++parser->depth <= WEFT_YAML_DEPTH_MAX ||
-           yaml_fail_at(parser, open->node->place, "lists and maps are nested more than 64 deep");
+        node->place = first_key->place;
+    if (++parser->depth > WEFT_YAML_DEPTH_MAX)
+        yaml_fail_at(parser, node->place, "lists and maps are nested more than 64 deep");
+    return (struct collection){node, &node->first};
 }
 
-static bool add_item(struct collection *open, weft_yaml_node *key, weft_yaml_node *item)
+static void add_item(struct collection *open, weft_yaml_node *key, weft_yaml_node *item)
 {
-    if (!item)
-        return false;
     item->key = key;
     *open->end = item;
     open->end = &item->next;
     open->node->size++;
-    return true;
 }
 
 static weft_yaml_node *close_collection(struct yaml_parser *parser, struct collection *open)
 {
     parser->depth--;
-    weft_yaml_node *node = open->node;
-    if (parser->error_number)
-        return NULL;
-    return node->kind == WEFT_YAML_LIST || node->size < 2 || keys_differ(parser, node) ? node
-                                                                                       : NULL;
+    if (open->node->kind == WEFT_YAML_MAP)
+        refuse_duplicate_keys(parser, open->node);
+    return open->node;
 }
 
 /* Flow style */
@@ -130,21 +115,22 @@ static weft_yaml_node *flow_node(struct yaml_parser *parser, int parent, bool in
     if (yaml_is_one_of(*parser->at, "\"'"))
         return yaml_quoted(parser, parent);
     const char *reason = bad_start(parser->at, in_flow);
-    return reason ? yaml_fail(parser, parser->at, reason) : yaml_plain(parser, parent, in_flow);
+    if (reason)
+        yaml_fail(parser, parser->at, "%s", reason);
+    return yaml_plain(parser, parent, in_flow);
 }
 
 /* Moves to the next token inside brackets. The standard wants a closing bracket indented like the
  * items, but people line it up with the key, and that can mean nothing else. */
-static bool skip_in_flow(struct yaml_parser *parser, int parent, const weft_yaml_node *inside)
+static void skip_in_flow(struct yaml_parser *parser, int parent, const weft_yaml_node *inside)
 {
     yaml_skip_space(parser);
     if (yaml_at_document_end(parser))
-        return yaml_fail_at(parser, inside->place, "this bracket is never closed");
+        yaml_fail_at(parser, inside->place, "this bracket is never closed");
     if (parser->at == parser->line.content &&
         parser->line.indent + yaml_is_one_of(*parser->at, "]}") <= parent)
-        return yaml_fail_at(parser, inside->place,
-                            "this bracket is not closed, or a line in it is not indented");
-    return true;
+        yaml_fail_at(parser, inside->place,
+                     "this bracket is not closed, or a line in it is not indented");
 }
 
 /* What follows a key inside brackets: ": value", or nothing, which is a null. */
@@ -154,56 +140,51 @@ static weft_yaml_node *flow_value(struct yaml_parser *parser, int parent, bool k
     if (*parser->at == ':') {
         parser->at++;
         if (!key_is_quoted && !yaml_is_space(*parser->at) && !yaml_is_one_of(*parser->at, ",]}"))
-            return yaml_fail(parser, parser->at, "expected a space after ':'");
-        if (!skip_in_flow(parser, parent, inside))
-            return NULL;
+            yaml_fail(parser, parser->at, "expected a space after ':'");
+        skip_in_flow(parser, parent, inside);
         if (!yaml_is_one_of(*parser->at, ",]}"))
             return flow_node(parser, parent, true);
     }
     return yaml_new_node(parser, WEFT_YAML_NULL, parser->at);
 }
 
-static bool flow_entry(struct yaml_parser *parser, int parent, struct collection *open)
+static void flow_entry(struct yaml_parser *parser, int parent, struct collection *open)
 {
     const char *line = parser->line.start;
     bool quoted = yaml_is_one_of(*parser->at, "\"'");
     weft_yaml_node *node = flow_node(parser, parent, true);
-    if (!node || !skip_in_flow(parser, parent, open->node))
-        return false;
-    if (open->node->kind == WEFT_YAML_MAP)
-        return as_key(parser, node) &&
-               add_item(open, node, flow_value(parser, parent, quoted, open->node));
-    if (*parser->at != ':')
-        return add_item(open, NULL, node);
-
-    /* [a: b] is short for [{a: b}]. */
-    if (parser->line.start != line)
-        return yaml_fail(parser, parser->at, "a key and its ':' must be on one line");
-    struct collection pair;
-    return as_key(parser, node) && open_collection(parser, &pair, WEFT_YAML_MAP, node) &&
-           add_item(&pair, node, flow_value(parser, parent, quoted, open->node)) &&
-           add_item(open, NULL, close_collection(parser, &pair));
+    skip_in_flow(parser, parent, open->node);
+    if (open->node->kind == WEFT_YAML_MAP) {
+        make_key(parser, node);
+        add_item(open, node, flow_value(parser, parent, quoted, open->node));
+    } else if (*parser->at != ':') {
+        add_item(open, NULL, node);
+    } else { /* [a: b] is short for [{a: b}] */
+        if (parser->line.start != line)
+            yaml_fail(parser, parser->at, "a key and its ':' must be on one line");
+        make_key(parser, node);
+        struct collection pair = open_collection(parser, WEFT_YAML_MAP, node);
+        add_item(&pair, node, flow_value(parser, parent, quoted, open->node));
+        add_item(open, NULL, close_collection(parser, &pair));
+    }
 }
 
 static weft_yaml_node *flow_collection(struct yaml_parser *parser, int parent)
 {
     bool is_list = *parser->at == '[';
     char closer = is_list ? ']' : '}';
-    struct collection open;
-    if (!open_collection(parser, &open, is_list ? WEFT_YAML_LIST : WEFT_YAML_MAP, NULL))
-        return NULL;
+    struct collection open =
+        open_collection(parser, is_list ? WEFT_YAML_LIST : WEFT_YAML_MAP, NULL);
     do {
         parser->at++; /* the bracket or a comma */
-        if (!skip_in_flow(parser, parent, open.node))
-            return NULL;
+        skip_in_flow(parser, parent, open.node);
         if (*parser->at == closer)
             break;
-        if (!flow_entry(parser, parent, &open) || !skip_in_flow(parser, parent, open.node))
-            return NULL;
+        flow_entry(parser, parent, &open);
+        skip_in_flow(parser, parent, open.node);
     } while (*parser->at == ',');
     if (*parser->at != closer)
-        return yaml_fail(parser, parser->at,
-                         is_list ? "expected ',' or ']'" : "expected ',' or '}'");
+        yaml_fail(parser, parser->at, "expected ',' or '%c'", closer);
     parser->at++;
     return close_collection(parser, &open);
 }
@@ -226,23 +207,20 @@ static bool next_entry(struct yaml_parser *parser, int indent)
     if (yaml_at_document_end(parser))
         return false;
     if (parser->at != parser->line.content)
-        return yaml_fail(parser, parser->at, "unexpected text after the value");
+        yaml_fail(parser, parser->at, "unexpected text after the value");
     if (parser->at != parser->line.start + parser->line.indent)
-        return yaml_fail(parser, parser->line.start + parser->line.indent, TAB_INDENT);
+        yaml_fail(parser, parser->line.start + parser->line.indent, TAB_INDENT);
     if (parser->line.indent > indent)
-        return yaml_fail(parser, parser->at, BAD_INDENT);
+        yaml_fail(parser, parser->at, "this line's indentation matches no list or map above it");
     return parser->line.indent == indent;
 }
 
 static weft_yaml_node *block_list(struct yaml_parser *parser, int indent)
 {
-    struct collection list;
-    if (!open_collection(parser, &list, WEFT_YAML_LIST, NULL))
-        return NULL;
+    struct collection list = open_collection(parser, WEFT_YAML_LIST, NULL);
     do {
         parser->at++;
-        if (!add_item(&list, NULL, block_node(parser, indent, AFTER_DASH)))
-            return NULL;
+        add_item(&list, NULL, block_node(parser, indent, AFTER_DASH));
     } while (next_entry(parser, indent) && at_dash(parser));
     return close_collection(parser, &list);
 }
@@ -251,32 +229,27 @@ static weft_yaml_node *block_list(struct yaml_parser *parser, int indent)
 static bool at_colon(struct yaml_parser *parser, const char *line)
 {
     yaml_skip_blanks(parser);
-    if (!yaml_is_indicator(parser->at, ':', false))
-        return false;
-    return parser->line.start == line ||
-           yaml_fail(parser, parser->line.content,
-                     "this key continues the value above it; check the indentation, and look for "
-                     "a missing ': '");
+    bool found = yaml_is_indicator(parser->at, ':', false);
+    if (found && parser->line.start != line)
+        yaml_fail(parser, parser->line.content,
+                  "this key continues the value above it; check the indentation, and look for a "
+                  "missing ': '");
+    return found;
 }
 
 static weft_yaml_node *block_map(struct yaml_parser *parser, int indent, weft_yaml_node *key)
 {
-    struct collection map;
-    if (!open_collection(parser, &map, WEFT_YAML_MAP, key))
-        return NULL;
+    struct collection map = open_collection(parser, WEFT_YAML_MAP, key);
     for (;;) {
         parser->at++;
-        if (!as_key(parser, key) || !add_item(&map, key, block_node(parser, indent, AFTER_KEY)))
-            return NULL;
+        make_key(parser, key);
+        add_item(&map, key, block_node(parser, indent, AFTER_KEY));
         if (!next_entry(parser, indent))
             return close_collection(parser, &map);
         const char *line = parser->line.start;
         key = flow_node(parser, indent, false);
-        if (!key)
-            return NULL;
         if (!at_colon(parser, line))
-            return yaml_fail_at(parser, key->place,
-                                "expected \"key: value\", with a space after ':'");
+            yaml_fail_at(parser, key->place, "expected \"key: value\", with a space after ':'");
     }
 }
 
@@ -294,49 +267,48 @@ static weft_yaml_node *block_node(struct yaml_parser *parser, int parent, enum l
         return yaml_block_scalar(parser, parent);
 
     const char *start = parser->at, *line = parser->line.start;
-    weft_yaml_node *key = NULL;
-    if (!at_dash(parser)) {
-        key = flow_node(parser, parent, false);
-        if (!key || !at_colon(parser, line))
-            return parser->error_number ? NULL : key;
-    }
+    weft_yaml_node *key = at_dash(parser) ? NULL : flow_node(parser, parent, false);
+    if (key && !at_colon(parser, line))
+        return key; /* it was no key, but the whole node */
 
     if (!starts_line && lead != AFTER_DASH)
-        return yaml_fail(parser, parser->at,
-                         "a list or map must start on a new line; quote the value if it is text");
+        yaml_fail(parser, parser->at,
+                  "a list or map must start on a new line; quote the value if it is text");
     const char *tab = memchr(line, '\t', start - line);
     if (tab)
-        return yaml_fail(parser, tab, TAB_INDENT);
+        yaml_fail(parser, tab, TAB_INDENT);
     int indent = (int)(start - line);
     return key ? block_map(parser, indent, key) : block_list(parser, indent);
 }
 
 /* The document */
 
-static bool skip_directive(struct yaml_parser *parser)
+static void skip_directive(struct yaml_parser *parser)
 {
     static const char version[] = "%YAML 1.2";
     if (*parser->at != '%' || parser->at != parser->line.start)
-        return true;
+        return;
     if (strncmp(parser->at, version, strlen(version)) != 0)
-        return yaml_fail(parser, parser->at, "directives other than %YAML 1.2 are not supported");
+        yaml_fail(parser, parser->at, "directives other than %s are not supported", version);
     parser->at += strlen(version);
     yaml_skip_space(parser);
-    return yaml_at_marker(parser, "---") ||
-           yaml_fail(parser, parser->at, "expected --- after the directive");
+    if (!yaml_at_marker(parser, "---"))
+        yaml_fail(parser, parser->at, "expected --- after the directive");
 }
 
-static weft_yaml_node *read_document(struct yaml_parser *parser)
+/* NULL after an error. */
+static weft_yaml_node *read_document(struct yaml_parser *parser, char *clean, const char *text,
+                                     size_t size)
 {
+    if (setjmp(parser->failed))
+        return NULL;
+    yaml_clean(parser, clean, text, size);
     yaml_enter_line(parser, parser->text);
     yaml_skip_space(parser);
-    if (!skip_directive(parser))
-        return NULL;
+    skip_directive(parser);
     if (yaml_at_marker(parser, "---"))
         parser->at += 3;
     weft_yaml_node *root = block_node(parser, -1, AFTER_MARKER);
-    if (!root)
-        return NULL;
     next_entry(parser, -1); /* fails on anything but the end */
     while (yaml_at_marker(parser, "...")) {
         parser->at += 3;
@@ -344,7 +316,7 @@ static weft_yaml_node *read_document(struct yaml_parser *parser)
     }
     if (*parser->at)
         yaml_fail(parser, parser->at, "several documents in one file are not supported");
-    return parser->error_number ? NULL : root;
+    return root;
 }
 
 static weft_yaml *fail_without_place(struct weft_yaml_error *error, int number)
@@ -372,12 +344,11 @@ weft_yaml *weft_yaml_parse(const char *text, size_t size, struct weft_yaml_error
     }
 
     struct weft_yaml_error unread;
-    struct yaml_parser parser = {
-        .memory = &document->memory, .out = scalars, .error = error ? error : &unread};
-    if (yaml_clean(&parser, clean, text, size))
-        document->root = read_document(&parser);
-    if (parser.error_number == EINVAL)
-        yaml_add_hint(&parser);
+    struct yaml_parser parser = {.memory = &document->memory,
+                                 .out = scalars,
+                                 .error = error ? error : &unread,
+                                 .error_number = EINVAL};
+    document->root = read_document(&parser, clean, text, size);
     free(clean);
     if (document->root)
         return document;

@@ -11,8 +11,7 @@
 static weft_yaml_node *begin_scalar(struct yaml_parser *parser)
 {
     weft_yaml_node *node = yaml_new_node(parser, WEFT_YAML_STRING, parser->at);
-    if (node)
-        node->text = parser->out;
+    node->text = parser->out;
     return node;
 }
 
@@ -61,8 +60,6 @@ static bool ends_plain(const char *at, bool in_flow)
 weft_yaml_node *yaml_plain(struct yaml_parser *parser, int parent, bool in_flow)
 {
     weft_yaml_node *node = begin_scalar(parser);
-    if (!node)
-        return NULL;
     for (;;) {
         while (!ends_plain(parser->at, in_flow))
             *parser->out++ = *parser->at++;
@@ -110,7 +107,7 @@ static int64_t read_hex(struct yaml_parser *parser, int count)
     return strtoll(digits, NULL, 16);
 }
 
-static bool read_escape(struct yaml_parser *parser)
+static void read_escape(struct yaml_parser *parser)
 {
     static const char letters[] = "0abt\tnvfre \"/\\N_LP";
     static const uint16_t codes[] = {0,    '\a', '\b', '\t', '\t', '\n', '\v', '\f',   '\r',
@@ -120,10 +117,10 @@ static bool read_escape(struct yaml_parser *parser)
     if (yaml_is_one_of(letter, letters)) {
         put_utf8(parser, codes[strchr(letters, letter) - letters]);
         parser->at += 2;
-        return true;
+        return;
     }
     if (!yaml_is_one_of(letter, "xuU"))
-        return yaml_fail(parser, start, "unknown escape; for a backslash, write two");
+        yaml_fail(parser, start, "unknown escape; for a backslash, write two");
 
     int digits = letter == 'U' ? 8 : 4;
     int64_t code = read_hex(parser, letter == 'x' ? 2 : digits);
@@ -133,16 +130,15 @@ static bool read_escape(struct yaml_parser *parser)
         code = low >= 0 && low < 0x400 ? 0x10000 + (code - 0xd800) * 0x400 + low : -1;
     }
     if (code < 0 || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
-        return yaml_fail(parser, start, "this escape is not the number of a character");
+        yaml_fail(parser, start, "this escape is not the number of a character");
     put_utf8(parser, code);
-    return true;
 }
 
 weft_yaml_node *yaml_quoted(struct yaml_parser *parser, int parent)
 {
     weft_yaml_node *node = begin_scalar(parser);
     char quote = *parser->at++;
-    while (node) {
+    for (;;) {
         const char *blanks = parser->at;
         yaml_skip_blanks(parser);
         if (!yaml_is_break(*parser->at))
@@ -153,15 +149,14 @@ weft_yaml_node *yaml_quoted(struct yaml_parser *parser, int parent)
             parser->at += escape;
             int breaks = skip_breaks(parser);
             if (yaml_at_document_end(parser))
-                return yaml_fail_at(parser, node->place, "this quote is never closed");
+                yaml_fail_at(parser, node->place, "this quote is never closed");
             if (parser->line.indent <= parent)
-                return yaml_fail_at(parser, node->place,
-                                    "this quote is not closed, or its next line is not indented");
+                yaml_fail_at(parser, node->place,
+                             "this quote is not closed, or its next line is not indented");
             if (!escape || breaks > 1)
                 put_folded(parser, breaks);
         } else if (escape) {
-            if (!read_escape(parser))
-                return NULL;
+            read_escape(parser);
         } else if (*parser->at != quote) {
             *parser->out++ = *parser->at++;
         } else if (quote == '\'' && parser->at[1] == quote) {
@@ -172,7 +167,6 @@ weft_yaml_node *yaml_quoted(struct yaml_parser *parser, int parent)
             return end_scalar(parser, node);
         }
     }
-    return NULL;
 }
 
 struct block_header {
@@ -181,7 +175,7 @@ struct block_header {
     int indent; /* of the content; INT_MAX until it is known */
 };
 
-static bool read_header(struct yaml_parser *parser, int parent, struct block_header *header)
+static void read_header(struct yaml_parser *parser, int parent, struct block_header *header)
 {
     *header = (struct block_header){.folded = *parser->at++ == '>', .indent = INT_MAX};
     for (;; parser->at++) {
@@ -194,17 +188,17 @@ static bool read_header(struct yaml_parser *parser, int parent, struct block_hea
     }
     /* YAML parsers disagree by one column on the indentation that this gives. */
     if (parent < 0 && header->indent != INT_MAX)
-        return yaml_fail(parser, parser->at - 1,
-                         "an indentation indicator outside a list or map is not supported");
+        yaml_fail(parser, parser->at - 1,
+                  "an indentation indicator outside a list or map is not supported");
     yaml_skip_blanks(parser);
     if (*parser->at == '#' && yaml_is_blank(parser->at[-1]))
         parser->at = strchrnul(parser->at, '\n');
-    return yaml_is_break(*parser->at) ||
-           yaml_fail(parser, parser->at, "the text of a block scalar starts on the next line");
+    if (!yaml_is_break(*parser->at))
+        yaml_fail(parser, parser->at, "the text of a block scalar starts on the next line");
 }
 
 /* Moves to the next line with content of a block scalar, counting the line breaks on the way.
- * Returns false if the scalar has ended or is wrong. */
+ * Returns false if the scalar has ended. */
 static bool next_block_line(struct yaml_parser *parser, int parent, int *indent, int *breaks)
 {
     int longest_empty = 0;
@@ -222,12 +216,11 @@ static bool next_block_line(struct yaml_parser *parser, int parent, int *indent,
         if (*indent == INT_MAX && spaces > parent) {
             *indent = spaces;
             if (longest_empty > spaces)
-                return yaml_fail(parser, parser->at,
-                                 "an empty line above has more spaces than this first line");
+                yaml_fail(parser, parser->at,
+                          "an empty line above has more spaces than this first line");
         }
         if (spaces < *indent && after == '\t')
-            return yaml_fail(parser, parser->line.start + spaces,
-                             "a tab cannot indent; use spaces");
+            yaml_fail(parser, parser->line.start + spaces, "a tab cannot indent; use spaces");
         return spaces >= *indent;
     }
     return false;
@@ -237,8 +230,7 @@ weft_yaml_node *yaml_block_scalar(struct yaml_parser *parser, int parent)
 {
     weft_yaml_node *node = begin_scalar(parser);
     struct block_header header;
-    if (!node || !read_header(parser, parent, &header))
-        return NULL;
+    read_header(parser, parent, &header);
 
     int breaks;
     bool first = true, last_folds = false;
@@ -254,8 +246,6 @@ weft_yaml_node *yaml_block_scalar(struct yaml_parser *parser, int parent)
         first = false;
         last_folds = folds;
     }
-    if (parser->error_number)
-        return NULL;
     if (breaks > 0 && header.chomp != '-')
         put_newlines(parser, (header.chomp == '+' ? breaks : 1) - first);
     return end_scalar(parser, node);

@@ -5,10 +5,14 @@
  *   parse.c    lists, maps and the document
  *   node.c     the core schema's types, and reading the tree
  *   json.c     writing the tree as JSON
+ *
+ * The first error ends the parse with a longjmp, so no function passes an error up. Nothing is lost
+ * on the way, because all memory comes from the document's arena.
  */
 #pragma once
 
 #include "../base/arena.h"
+#include <setjmp.h>
 #include <stdio.h>
 #include <string.h>
 #include <weft/yaml.h>
@@ -48,6 +52,7 @@ struct yaml_parser {
     char *out; /* where the next scalar's text goes; there is room for all of them */
     struct weft_yaml_error *error;
     int error_number;
+    jmp_buf failed;
 };
 
 static inline bool yaml_is_blank(char c)
@@ -76,13 +81,14 @@ static inline bool yaml_is_indicator(const char *at, char c, bool in_flow)
     return *at == c && (yaml_is_space(at[1]) || (in_flow && yaml_is_one_of(at[1], ",[]{}")));
 }
 
-/* The fail calls record the first error, and return NULL. */
-void *yaml_fail(struct yaml_parser *parser, const char *where, const char *message);
-void *yaml_fail_at(struct yaml_parser *parser, struct weft_yaml_place place, const char *message);
-void *yaml_alloc(struct yaml_parser *parser, size_t size);
-void yaml_add_hint(struct yaml_parser *parser);
+struct weft_yaml_place yaml_place_of(struct yaml_parser *parser, const char *where);
+_Noreturn void yaml_fail_at(struct yaml_parser *parser, struct weft_yaml_place place,
+                            const char *format, ...) __attribute__((format(printf, 3, 4)));
+#define yaml_fail(parser, where, ...)                                                              \
+    yaml_fail_at(parser, yaml_place_of(parser, where), __VA_ARGS__)
+_Noreturn void yaml_out_of_memory(struct yaml_parser *parser);
 bool yaml_is_printable(uint32_t code);
-bool yaml_clean(struct yaml_parser *parser, char *clean, const char *bytes, size_t size);
+void yaml_clean(struct yaml_parser *parser, char *clean, const char *bytes, size_t size);
 weft_yaml_node *yaml_new_node(struct yaml_parser *parser, enum weft_yaml_kind kind,
                               const char *where);
 void yaml_enter_line(struct yaml_parser *parser, const char *start);
