@@ -13,10 +13,6 @@
 #include <weft/internal/sized.h>
 #include <weft/internal/spinlock.h>
 
-struct config_flag {
-    char *flag, *path, *value; /* in one allocation */
-};
-
 struct weft_config {
     struct weft_config_options options;
     struct spinlock lock;
@@ -25,6 +21,7 @@ struct weft_config {
     atomic_bool busy; /* held to use the flags or to replace `current` */
     int flag_count;
     struct config_flag flags[WEFT_CONFIG_FLAGS_MAX];
+    struct arena flag_texts;
 };
 
 static struct config_copy *new_copy(const weft_config *config)
@@ -63,17 +60,25 @@ bool weft_config_is_current(const weft_config *config, const void *settings)
     return settings && config->current == config_copy_of(settings);
 }
 
+/* False if there is no memory. */
+static bool check_table(struct config_copy *scratch)
+{
+    if (!scratch->options.table || !scratch->options.table->name)
+        panic("a table of settings needs a row");
+    if (setjmp(scratch->failed) == 0)
+        config_check_table(scratch, scratch->options.table, scratch->options.size, 1, false);
+    else if (scratch->error_number != ENOMEM)
+        panic("a setting has a bad default: %s", scratch->error.message);
+    return !scratch->error_number;
+}
+
 weft_config *weft_config_create_sized(const struct weft_config_options *given, size_t given_size)
 {
-    struct weft_config_options options;
-    if (sized_read(&options, sizeof options, given, given_size) < 0)
-        return NULL;
     weft_config *config = calloc(1, sizeof *config);
-    if (!config)
-        return NULL;
-    config->options = options;
-    struct config_copy *scratch = new_copy(config);
-    bool good = scratch && config_check_table(scratch);
+    struct config_copy *scratch = NULL;
+    bool good = config &&
+                sized_read(&config->options, sizeof config->options, given, given_size) == 0 &&
+                (scratch = new_copy(config)) && check_table(scratch);
     weft_config_release(scratch ? scratch->values : NULL);
     if (good)
         return config;
@@ -87,8 +92,7 @@ void weft_config_destroy(weft_config *config)
         return;
     if (config->current)
         weft_config_release(config->current->values);
-    for (int i = 0; i < config->flag_count; i++)
-        free(config->flags[i].flag);
+    arena_free(&config->flag_texts);
     free(config);
 }
 
@@ -117,35 +121,33 @@ static int end_work(weft_config *config, struct config_copy *copy, struct weft_c
     return errno_result(number);
 }
 
-static void keep_flag(weft_config *config, struct config_copy *copy, const char *flag,
-                      const char *path, const char *value)
+/* It is tried on the defaults now, so that a program can tell bad usage from a bad file. */
+static void add_flag(weft_config *config, struct config_copy *copy, const struct config_flag *flag)
 {
-    if (config->flag_count == WEFT_CONFIG_FLAGS_MAX) {
-        config_fail(copy, NOWHERE, "%s: more than %d flags", flag, WEFT_CONFIG_FLAGS_MAX);
+    if (setjmp(copy->failed))
         return;
-    }
-    struct config_flag kept = {.flag = malloc(strlen(flag) + strlen(path) + strlen(value) + 3)};
-    if (!kept.flag) {
-        config_fail(copy, NOWHERE, "out of memory");
+    config_bind_defaults(copy, copy->options.table, copy->values);
+    config_bind_flag(copy, flag);
+    if (config->flag_count == WEFT_CONFIG_FLAGS_MAX)
+        config_fail(copy, NOWHERE, "%s: more than %d flags", flag->name, WEFT_CONFIG_FLAGS_MAX);
+    struct arena *texts = &config->flag_texts;
+    struct config_flag kept = {arena_printf(texts, "%s", flag->name),
+                               arena_printf(texts, "%s", flag->path),
+                               arena_printf(texts, "%s", flag->value)};
+    if (!kept.name || !kept.path || !kept.value) {
         copy->error_number = ENOMEM;
-        return;
+        config_fail(copy, NOWHERE, "out of memory");
     }
-    kept.path = stpcpy(kept.flag, flag) + 1;
-    kept.value = stpcpy(kept.path, path) + 1;
-    stpcpy(kept.value, value);
     config->flags[config->flag_count++] = kept;
 }
 
 int weft_config_set(weft_config *config, const char *flag, const char *path, const char *value,
                     struct weft_config_error *error)
 {
-    /* It is tried on the defaults now, so that a program can tell bad usage from a bad file. */
     struct config_copy *copy = begin_work(config, error);
     if (!copy)
         return -1;
-    if (config_bind_defaults(copy, copy->options.table, copy->values) &&
-        config_bind_flag(copy, flag, path, value))
-        keep_flag(config, copy, flag, path, value);
+    add_flag(config, copy, &(struct config_flag){flag, path, value});
     return end_work(config, copy, error);
 }
 
@@ -157,62 +159,61 @@ static const struct weft_log_settings *log_settings_of(const struct config_copy 
     return NULL;
 }
 
-/* Fills and checks a copy, with no effect on anything else. */
-static bool read_copy(const weft_config *config, struct config_copy *copy, const char *file)
+/* Fills and checks a copy, with no effect on anything else. False after an error. */
+static bool read_copy(const weft_config *config, struct config_copy *copy, const char *file,
+                      bool refuse_empty_file)
 {
-    if (!config_bind_defaults(copy, copy->options.table, copy->values) ||
-        (file && !config_bind_file(copy, file)))
+    if (setjmp(copy->failed))
         return false;
-    if (copy->file_is_empty && copy->refuse_empty_file)
-        return config_fail(copy, NOWHERE,
-                           "the file has become empty, perhaps because it is being saved; to go "
-                           "back to the defaults, write {} in it");
-    for (const struct config_flag *set = config->flags; set < config->flags + config->flag_count;
-         set++)
-        if (!config_bind_flag(copy, set->flag, set->path, set->value))
-            return false;
+    config_bind_defaults(copy, copy->options.table, copy->values);
+    if (file)
+        config_bind_file(copy, file);
+    if (copy->file_is_empty && refuse_empty_file)
+        config_fail(copy, NOWHERE,
+                    "the file has become empty, perhaps because it is being saved; to go back to "
+                    "the defaults, write {} in it");
+    for (int i = 0; i < config->flag_count; i++)
+        config_bind_flag(copy, &config->flags[i]);
 
     const struct weft_log_settings *log = log_settings_of(copy);
     struct weft_log_problem problem;
     if (log && !log_check_settings(log, &problem))
-        return config_refuse(copy, problem.field, "%s", problem.message);
-    return config_check_values(copy);
+        config_refuse(copy, problem.field, "%s", problem.message);
+    config_check_values(copy, copy->options.table, copy->values);
+    return true;
 }
 
-static bool prepare_copy(struct config_copy *next, const struct config_copy *old,
-                         weft_log_setup **log_setup)
+/* Prepares a copy, and puts it in force unless that fails. */
+static void install_copy(weft_config *config, struct config_copy *next)
 {
+    if (setjmp(next->failed))
+        return;
     const struct weft_config_options *options = &next->options;
-    if (old && !config_check_restart(next, old))
-        return false;
+    const void *old = config->current ? config->current->values : NULL;
+    if (old)
+        config_compare(next, options->table, next->values, old, false);
     next->prepared = true;
-    if (options->prepare && options->prepare(next->values, old ? old->values : NULL, options->arg))
+    if ((options->prepare && options->prepare(next->values, old, options->arg)) ||
+        next->error_number)
         config_refuse(next, NULL, "the settings were refused"); /* unless it gave a reason */
-    if (next->error_number)
-        return false;
-
     const struct weft_log_settings *log = log_settings_of(next);
     struct weft_log_problem problem;
-    *log_setup = log ? weft_log_prepare(log, &problem) : NULL;
-    return !log || *log_setup || config_refuse(next, problem.field, "%s", problem.message);
-}
+    weft_log_setup *log_setup = log ? weft_log_prepare(log, &problem) : NULL;
+    if (log && !log_setup)
+        config_refuse(next, problem.field, "%s", problem.message);
 
-static void install_copy(weft_config *config, struct config_copy *next, weft_log_setup *log_setup)
-{
-    struct config_copy *old = config->current;
+    /* From here on, nothing can fail. */
     if (log_setup)
         weft_log_install(log_setup);
     next->users++;
     spin_lock(&config->lock);
     config->current = next;
     spin_unlock(&config->lock);
-
-    if (next->options.installed)
-        next->options.installed(next->values, old ? old->values : NULL, next->options.arg);
-    if (old) {
-        config_announce_changes(next, old);
-        weft_config_release(old->values);
-    }
+    if (options->installed)
+        options->installed(next->values, old, options->arg);
+    if (old)
+        config_compare(next, options->table, next->values, old, true);
+    weft_config_release(old);
 }
 
 static int load(weft_config *config, const char *file, bool refuse_empty_file,
@@ -221,10 +222,8 @@ static int load(weft_config *config, const char *file, bool refuse_empty_file,
     struct config_copy *next = begin_work(config, error);
     if (!next)
         return -1;
-    next->refuse_empty_file = refuse_empty_file;
-    weft_log_setup *log_setup = NULL;
-    if (read_copy(config, next, file) && prepare_copy(next, config->current, &log_setup))
-        install_copy(config, next, log_setup);
+    if (read_copy(config, next, file, refuse_empty_file))
+        install_copy(config, next);
     return end_work(config, next, error);
 }
 
@@ -258,10 +257,7 @@ const void *weft_config_preview(weft_config *config, const char *file,
     struct config_copy *copy = begin_work(config, error);
     if (!copy)
         return NULL;
-    if (!read_copy(config, copy, file)) {
-        end_work(config, copy, error);
-        return NULL;
-    }
-    config->busy = false;
-    return copy->values;
+    if (read_copy(config, copy, file, false))
+        copy->users++; /* the caller's */
+    return end_work(config, copy, error) == 0 ? copy->values : NULL;
 }

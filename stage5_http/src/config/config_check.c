@@ -1,6 +1,5 @@
 /* Walks over a table: to check the table itself, a filled struct, and what differs between two. */
 #include "config_private.h"
-#include <errno.h>
 #include <weft/internal/errors.h>
 
 /* A field that holds one value, seen as a list of one. */
@@ -41,8 +40,8 @@ static const char *row_fault(const struct weft_setting *row, int depth, bool in_
 }
 
 /* Tries the defaults of every table now, even of those that no item uses yet. */
-static bool check_rows(struct config_copy *scratch, const struct weft_setting *table, size_t size,
-                       int depth, bool in_item)
+void config_check_table(struct config_copy *scratch, const struct weft_setting *table, size_t size,
+                        int depth, bool in_item)
 {
     for (const struct weft_setting *row = table; row->name; row++) {
         const char *fault = row_fault(row, depth, in_item);
@@ -52,23 +51,11 @@ static bool check_rows(struct config_copy *scratch, const struct weft_setting *t
                 (row->shape == WEFT_CONFIG_ONE ? row->size : sizeof(struct config_items)) >
             size)
             panic("the setting %s lies outside its struct", row->name);
-        if (config_members(row) && !check_rows(scratch, config_members(row), row->size, depth + 1,
-                                               in_item || row->shape != WEFT_CONFIG_ONE))
-            return false;
+        if (config_members(row))
+            config_check_table(scratch, config_members(row), row->size, depth + 1,
+                               in_item || row->shape != WEFT_CONFIG_ONE);
     }
-    char *group = config_allocate(scratch, size);
-    if (group && config_bind_defaults(scratch, table, group))
-        return true;
-    if (scratch->error_number != ENOMEM)
-        panic("a setting has a bad default: %s", scratch->error.message);
-    return false;
-}
-
-bool config_check_table(struct config_copy *scratch)
-{
-    if (!scratch->options.table || !scratch->options.table->name)
-        panic("a table of settings needs a row");
-    return check_rows(scratch, scratch->options.table, scratch->options.size, 1, false);
+    config_bind_defaults(scratch, table, config_allocate(scratch, size));
 }
 
 static bool is_empty(const struct weft_setting *setting, struct config_items all)
@@ -81,28 +68,22 @@ static bool is_empty(const struct weft_setting *setting, struct config_items all
     return config_values_equal(setting, all.items, &zero);
 }
 
-static bool check_group(struct config_copy *copy, const struct weft_setting *table,
-                        const char *group)
+void config_check_values(struct config_copy *copy, const struct weft_setting *table,
+                         const char *group)
 {
     for (const struct weft_setting *setting = table; setting->name; setting++) {
         struct config_items all = items_of(setting, group);
         if (setting->required && is_empty(setting, all))
-            return config_refuse(copy, group + setting->offset, "%s is required", setting->name);
+            config_refuse(copy, group + setting->offset, "%s is required", setting->name);
         for (size_t i = 0; i < all.count; i++) {
             const char *item = all.items + i * setting->size;
-            if (config_members(setting) && !check_group(copy, config_members(setting), item))
-                return false;
+            if (config_members(setting))
+                config_check_values(copy, config_members(setting), item);
             const char *fault = setting->check ? setting->check(item) : NULL;
             if (fault)
-                return config_refuse(copy, item, "%s: %s", setting->name, fault);
+                config_refuse(copy, item, "%s: %s", setting->name, fault);
         }
     }
-    return true;
-}
-
-bool config_check_values(struct config_copy *copy)
-{
-    return check_group(copy, copy->options.table, copy->values);
 }
 
 /* Whether a setting is the same in two groups. The order of a map counts, as a program sees it. */
@@ -125,38 +106,16 @@ static bool is_same(const struct weft_setting *setting, const char *group_a, con
     return a.count == b.count;
 }
 
-static bool check_restart(struct config_copy *copy, const struct weft_setting *table,
-                          const char *next, const char *old)
+void config_compare(struct config_copy *next, const struct weft_setting *table, const char *group,
+                    const char *old_group, bool in_force)
 {
     for (const struct weft_setting *setting = table; setting->name; setting++) {
-        size_t at = setting->offset;
-        if (setting->restart && !is_same(setting, next, old))
-            return config_refuse(copy, next + at, "%s cannot change without a restart",
-                                 setting->name);
-        if (setting->shape == WEFT_CONFIG_ONE && setting->members &&
-            !check_restart(copy, setting->members, next + at, old + at))
-            return false;
-    }
-    return true;
-}
-
-bool config_check_restart(struct config_copy *next, const struct config_copy *old)
-{
-    return check_restart(next, next->options.table, next->values, old->values);
-}
-
-static void announce(const struct weft_setting *table, const char *next, const char *old, void *arg)
-{
-    for (const struct weft_setting *setting = table; setting->name; setting++) {
-        size_t at = setting->offset;
-        if (setting->changed && !is_same(setting, next, old))
-            setting->changed(old + at, next + at, arg);
+        const char *field = group + setting->offset, *old = old_group + setting->offset;
+        if (!in_force && setting->restart && !is_same(setting, group, old_group))
+            config_refuse(next, field, "%s cannot change without a restart", setting->name);
+        if (in_force && setting->changed && !is_same(setting, group, old_group))
+            setting->changed(old, field, next->options.arg);
         if (setting->shape == WEFT_CONFIG_ONE && setting->members)
-            announce(setting->members, next + at, old + at, arg);
+            config_compare(next, setting->members, field, old, in_force);
     }
-}
-
-void config_announce_changes(const struct config_copy *next, const struct config_copy *old)
-{
-    announce(next->options.table, next->values, old->values, next->options.arg);
 }

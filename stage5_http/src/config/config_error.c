@@ -6,12 +6,14 @@
 #include "config_private.h"
 #include <errno.h>
 
-__attribute__((format(printf, 3, 0))) static bool
+/* Only the first error counts. Its number is EINVAL, unless the caller has set another. */
+__attribute__((format(printf, 3, 0))) static void
 record_error(struct config_copy *copy, struct weft_yaml_place at, const char *format, va_list args)
 {
-    if (copy->error_number)
-        return false;
-    copy->error_number = EINVAL;
+    if (*copy->error.message)
+        return;
+    if (!copy->error_number)
+        copy->error_number = EINVAL;
     char *text = copy->error.message;
     size_t size = sizeof copy->error.message, used = 0;
     if (copy->flag || (copy->file && at.line == 0))
@@ -22,44 +24,29 @@ record_error(struct config_copy *copy, struct weft_yaml_place at, const char *fo
     for (; *text; text++)
         if ((unsigned char)*text < ' ' || *text == 0x7f)
             *text = '?';
-    return false;
 }
 
-bool config_fail(struct config_copy *copy, struct weft_yaml_place place, const char *format, ...)
+void config_fail(struct config_copy *copy, struct weft_yaml_place place, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
     record_error(copy, place, format, args);
     va_end(args);
-    return false;
+    longjmp(copy->failed, 1);
 }
 
 /* A field that kept its default is blamed on the smallest group around it that has an origin. */
-__attribute__((format(printf, 3, 0))) static bool
-blame_field(struct config_copy *copy, const void *field, const char *format, va_list args)
+int weft_config_refuse(void *next, const void *field, const char *format, ...)
 {
+    struct config_copy *copy = config_copy_of(next);
     const struct config_origin *best = NULL;
     for (const struct config_origin *origin = copy->origins; origin; origin = origin->next)
         if ((uintptr_t)field - origin->start < origin->size && (!best || origin->size < best->size))
             best = origin;
     copy->flag = best ? best->flag : NULL;
-    return record_error(copy, best ? best->place : NOWHERE, format, args);
-}
-
-bool config_refuse(struct config_copy *copy, const void *field, const char *format, ...)
-{
     va_list args;
     va_start(args, format);
-    blame_field(copy, field, format, args);
-    va_end(args);
-    return false;
-}
-
-int weft_config_refuse(void *next, const void *field, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    blame_field(config_copy_of(next), field, format, args);
+    record_error(copy, best ? best->place : NOWHERE, format, args);
     va_end(args);
     return -1;
 }
@@ -67,25 +54,21 @@ int weft_config_refuse(void *next, const void *field, const char *format, ...)
 void *config_allocate(struct config_copy *copy, size_t size)
 {
     void *memory = arena_alloc_zeroed(&copy->memory, size);
-    if (!memory) {
-        config_fail(copy, NOWHERE, "out of memory");
-        copy->error_number = ENOMEM;
-    }
-    return memory;
+    if (memory)
+        return memory;
+    copy->error_number = ENOMEM;
+    config_fail(copy, NOWHERE, "out of memory");
 }
 
-bool config_note_origin(struct config_copy *copy, const void *field, size_t size,
+void config_note_origin(struct config_copy *copy, const void *field, size_t size,
                         struct weft_yaml_place place)
 {
     if (copy->defaults > 0)
-        return true;
+        return;
     struct config_origin *origin = config_allocate(copy, sizeof *origin);
-    if (!origin)
-        return false;
     *origin =
         (struct config_origin){copy->origins, (uintptr_t)field, size, place, copy->flag, false};
     copy->origins = origin;
-    return true;
 }
 
 enum { KEY_SHOWN = 64 };
@@ -122,5 +105,4 @@ const struct weft_setting *config_find_member(struct config_copy *copy,
             nearest = member;
     config_fail(copy, place, "unknown key \"%.*s\"; the nearest known key is \"%s\"", shown, key,
                 nearest->name);
-    return NULL;
 }

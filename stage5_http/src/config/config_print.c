@@ -1,5 +1,4 @@
 /* Writing settings as YAML. */
-#include "../yaml/yaml_private.h"
 #include "config_private.h"
 #include <weft/internal/sized.h>
 

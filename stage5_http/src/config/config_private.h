@@ -9,20 +9,24 @@
  *   config_check.c   checking a table, a struct, and what changed between two
  *   config_print.c   a struct as YAML
  *   config.c         loading, and the settings in force
+ *
+ * The first error in reading a copy ends the work with a longjmp to config.c, so no function passes
+ * an error up. Nothing is lost on the way, because all memory comes from the copy's arena.
  */
 #pragma once
 
-#include "../base/arena.h"
+#include "../yaml/yaml_private.h"
 #include <stdalign.h>
-#include <stdarg.h>
 #include <stdatomic.h>
-#include <stdio.h>
-#include <string.h>
 #include <weft/config.h>
 #include <weft/internal/list.h>
 #include <weft/log.h>
 
 #define NOWHERE ((struct weft_yaml_place){0, 0})
+
+struct config_flag {
+    const char *name, *path, *value;
+};
 
 /* Where some bytes of a copy were set. */
 struct config_origin {
@@ -47,9 +51,9 @@ struct config_copy {
     const char *flag;              /* the one being applied, or NULL */
     int defaults;                  /* above 0 while defaults are applied, which leave no origins */
     struct config_origin *origins; /* where its fields were set, the latest first */
-    bool refuse_empty_file;
     int error_number;
     struct weft_config_error error;
+    jmp_buf failed;
 
     alignas(max_align_t) char values[];
 };
@@ -80,6 +84,12 @@ static inline const struct weft_setting *config_members(const struct weft_settin
     return setting->type == WEFT_CONFIG_LOG ? config_log_table : setting->members;
 }
 
+/* Where the value is in an item. In a map it follows the key, and no type needs padding there. */
+static inline size_t config_value_offset(const struct weft_setting *setting)
+{
+    return setting->shape == WEFT_CONFIG_MAP && !config_members(setting) ? sizeof(char *) : 0;
+}
+
 /* config_value.c, for values that are not groups. */
 union config_value {
     bool truth;
@@ -90,7 +100,6 @@ union config_value {
 };
 
 size_t config_value_size(enum weft_setting_type type);
-size_t config_value_offset(const struct weft_setting *setting); /* within an item */
 void config_write_value(FILE *out, const struct weft_setting *setting, const void *value);
 void config_write_string(FILE *out, const char *text);
 bool config_values_equal(const struct weft_setting *setting, const void *a, const void *b);
@@ -99,28 +108,28 @@ bool config_values_equal(const struct weft_setting *setting, const void *a, cons
 bool config_parse_value(const struct weft_setting *setting, const char *text,
                         union config_value *value, char *expected, size_t size);
 
-/* The rest return false or NULL after recording the first error in the copy. */
-
-/* config_error.c */
-bool config_fail(struct config_copy *copy, struct weft_yaml_place place, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
-bool config_refuse(struct config_copy *copy, const void *field, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+/* config_error.c. config_refuse is weft_config_refuse, and then the longjmp. */
+_Noreturn void config_fail(struct config_copy *copy, struct weft_yaml_place place,
+                           const char *format, ...) __attribute__((format(printf, 3, 4)));
+#define config_refuse(copy, ...)                                                                   \
+    (weft_config_refuse((copy)->values, __VA_ARGS__), longjmp((copy)->failed, 1))
 void *config_allocate(struct config_copy *copy, size_t size);
-bool config_note_origin(struct config_copy *copy, const void *field, size_t size,
+void config_note_origin(struct config_copy *copy, const void *field, size_t size,
                         struct weft_yaml_place place);
 const struct weft_setting *config_find_member(struct config_copy *copy,
                                               const struct weft_setting *table, const char *key,
                                               size_t length, struct weft_yaml_place place);
 
-/* config_check.c */
-bool config_check_table(struct config_copy *scratch);
-bool config_check_values(struct config_copy *copy);
-bool config_check_restart(struct config_copy *next, const struct config_copy *old);
-void config_announce_changes(const struct config_copy *next, const struct config_copy *old);
+/* config_check.c. If `next` is in force, config_compare calls the `changed` callbacks. Before that,
+ * it refuses a change that needs a restart. */
+void config_check_table(struct config_copy *scratch, const struct weft_setting *table, size_t size,
+                        int depth, bool in_item);
+void config_check_values(struct config_copy *copy, const struct weft_setting *table,
+                         const char *group);
+void config_compare(struct config_copy *next, const struct weft_setting *table, const char *group,
+                    const char *old_group, bool in_force);
 
 /* config_bind.c */
-bool config_bind_defaults(struct config_copy *copy, const struct weft_setting *table, char *group);
-bool config_bind_file(struct config_copy *copy, const char *file);
-bool config_bind_flag(struct config_copy *copy, const char *flag, const char *path,
-                      const char *text);
+void config_bind_defaults(struct config_copy *copy, const struct weft_setting *table, char *group);
+void config_bind_file(struct config_copy *copy, const char *file);
+void config_bind_flag(struct config_copy *copy, const struct config_flag *flag);

@@ -1,6 +1,5 @@
 /* One value of a setting: reading it from text, and writing text that reads back the same. */
 #include "../base/utf8.h"
-#include "../yaml/yaml_private.h"
 #include "config_private.h"
 #include <ctype.h>
 #include <inttypes.h>
@@ -144,30 +143,12 @@ bool config_parse_value(const struct weft_setting *setting, const char *text,
     return false;
 }
 
+/* The other types are pointers, doubles and int64_t. */
 size_t config_value_size(enum weft_setting_type type)
 {
-    switch (type) {
-    case WEFT_CONFIG_BOOL:
+    if (type == WEFT_CONFIG_BOOL)
         return sizeof(bool);
-    case WEFT_CONFIG_CHOICE:
-        return sizeof(int);
-    case WEFT_CONFIG_STRING:
-        return sizeof(const char *);
-    default:
-        return sizeof(int64_t);
-    }
-}
-
-size_t config_value_offset(const struct weft_setting *setting)
-{
-    struct wide_item {
-        const char *key;
-        int64_t value;
-    };
-    if (setting->shape != WEFT_CONFIG_MAP || config_members(setting))
-        return 0;
-    return config_value_size(setting->type) == sizeof(int64_t) ? offsetof(struct wide_item, value)
-                                                               : sizeof(const char *);
+    return type == WEFT_CONFIG_CHOICE ? sizeof(int) : sizeof(int64_t);
 }
 
 bool config_values_equal(const struct weft_setting *setting, const void *a, const void *b)
@@ -207,29 +188,19 @@ void config_write_value(FILE *out, const struct weft_setting *setting, const voi
 {
     union config_value value = {.number = 0};
     memcpy(&value, from, config_value_size(setting->type));
-    switch (setting->type) {
-    case WEFT_CONFIG_BOOL:
+    enum weft_setting_type type = setting->type;
+    if (type == WEFT_CONFIG_BOOL)
         fputs(value.truth ? "true" : "false", out);
-        break;
-    case WEFT_CONFIG_INT:
+    else if (type == WEFT_CONFIG_INT)
         fprintf(out, "%" PRId64, value.number);
-        break;
-    case WEFT_CONFIG_FLOAT:
+    else if (type == WEFT_CONFIG_FLOAT)
         write_float(out, value.real);
-        break;
-    case WEFT_CONFIG_SIZE:
-        write_quantity(out, value.number, size_units);
-        break;
-    case WEFT_CONFIG_DURATION:
-        if (value.number == WEFT_FOREVER)
-            fputs("forever", out);
-        else
-            write_quantity(out, value.number, time_units);
-        break;
-    case WEFT_CONFIG_CHOICE:
+    else if (type == WEFT_CONFIG_DURATION && value.number == WEFT_FOREVER)
+        fputs("forever", out);
+    else if (type == WEFT_CONFIG_DURATION || type == WEFT_CONFIG_SIZE)
+        write_quantity(out, value.number, type == WEFT_CONFIG_SIZE ? size_units : time_units);
+    else if (type == WEFT_CONFIG_CHOICE)
         config_write_string(out, setting->choices[value.choice]);
-        break;
-    default:
+    else
         config_write_string(out, value.text);
-    }
 }

@@ -59,30 +59,28 @@ static void put_escaped(struct line *line, const char *text)
     }
 }
 
-static void put_number(struct line *line, bool known, uint64_t number)
-{
-    char digits[24] = "-";
-    if (known)
-        snprintf(digits, sizeof digits, "%" PRIu64, number);
-    put(line, digits, strlen(digits));
-}
-
-enum { TIME_FORMAT_MAX = 63 };
+enum { TIME_FORMAT_MAX = 63, FIELD_SIZE = 256 };
 
 /* Local time: as RFC 3339 has it, or in the strftime format of `length` bytes. */
-static void put_time(struct line *line, struct timespec time, const char *format, size_t length)
+static const char *time_text(char *text, struct timespec time, const char *format, size_t length)
 {
     struct tm local;
     localtime_r(&time.tv_sec, &local);
-    char text[256], own[TIME_FORMAT_MAX + 1];
+    char own[TIME_FORMAT_MAX + 1];
     long offset = labs(local.tm_gmtoff) / 60;
     if (length > 0)
         snprintf(own, sizeof own, "%.*s", (int)length, format);
     else
         snprintf(own, sizeof own, "%%FT%%T.%03ld%c%02ld:%02ld", time.tv_nsec / 1000000,
                  local.tm_gmtoff < 0 ? '-' : '+', offset / 60, offset % 60);
-    text[strftime(text, sizeof text, own, &local)] = '\0';
-    put_escaped(line, text);
+    text[strftime(text, FIELD_SIZE, own, &local)] = '\0';
+    return text;
+}
+
+static const char *number_text(char *text, uint64_t number)
+{
+    snprintf(text, FIELD_SIZE, "%" PRIu64, number);
+    return text;
 }
 
 enum field { BRACE, TIME, OWN_TIME, LEVEL, LOGGER, WORKER, FIBER, NAME, SOURCE, LINE, TEXT, BAD };
@@ -115,56 +113,48 @@ const char *log_bad_field(const char *pattern)
     return pattern;
 }
 
-/* Writes the field at the start of `pattern`, and returns its length there. */
-static size_t put_field(struct line *line, const char *pattern, const struct weft_log_record *from)
+/* The text of the field at the start of `pattern`, made in `room` if need be. Gives its length in
+ * the pattern too. */
+static const char *field_text(const char *pattern, size_t *length,
+                              const struct weft_log_record *from, char room[FIELD_SIZE])
 {
     static const char *const levels[] = {"", "TRACE", "DEBUG", "INFO", "WARN", "ERROR"};
-    size_t length, skip = strlen(field_names[OWN_TIME]);
-    switch (read_field(pattern, &length)) {
+    size_t skip = strlen(field_names[OWN_TIME]);
+    switch (read_field(pattern, length)) {
     case TIME:
-        put_time(line, from->time, NULL, 0);
-        break;
+        return time_text(room, from->time, NULL, 0);
     case OWN_TIME:
-        put_time(line, from->time, pattern + skip, length - skip - 1);
-        break;
+        return time_text(room, from->time, pattern + skip, *length - skip - 1);
     case LEVEL:
-        put_escaped(line, levels[from->level]);
-        break;
+        return levels[from->level];
     case LOGGER:
-        put_escaped(line, from->logger);
-        break;
+        return from->logger;
     case WORKER:
-        put_number(line, from->worker >= 0, from->worker);
-        break;
+        return from->worker >= 0 ? number_text(room, from->worker) : "-";
     case FIBER:
-        put_number(line, from->fiber != 0, from->fiber);
-        break;
+        return from->fiber != 0 ? number_text(room, from->fiber) : "-";
     case NAME:
-        put_escaped(line, *from->fiber_name ? from->fiber_name : "-");
-        break;
+        return *from->fiber_name ? from->fiber_name : "-";
     case SOURCE:
-        put_escaped(line, from->file);
-        break;
+        return from->file;
     case LINE:
-        put_number(line, true, from->line);
-        break;
+        return number_text(room, from->line);
     case TEXT:
-        put_escaped(line, from->message);
-        break;
+        return from->message;
     default:
-        put(line, "{", 1);
+        return "{";
     }
-    return length;
 }
 
 size_t log_format(char *text, const char *pattern, const struct weft_log_record *record)
 {
     struct line line = {.text = text, .limit = WEFT_LOG_LINE_MAX - strlen(CUT_MARK "\n")};
-    while (*pattern) {
+    char room[FIELD_SIZE];
+    for (size_t length = 1; *pattern; pattern += length, length = 1) {
         if (*pattern == '{')
-            pattern += put_field(&line, pattern, record);
+            put_escaped(&line, field_text(pattern, &length, record, room));
         else
-            put(&line, pattern++, 1);
+            put(&line, pattern, 1);
     }
     text[line.length++] = '\n';
     text[line.length] = '\0';

@@ -1,7 +1,9 @@
-/* From settings to a set-up. Everything that can fail happens here, before anything is in force. */
+/* From settings to a set-up. Everything that can fail happens here, before anything is in force.
+ * The first error ends the work with a longjmp to build_setup. */
 #include "log_private.h"
 #include <errno.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -58,10 +60,11 @@ struct builder {
     weft_log_setup *setup;
     struct weft_log_problem *problem;
     int error;
+    jmp_buf failed;
 };
 
-__attribute__((format(printf, 4, 5))) static bool refuse(struct builder *builder, int error,
-                                                         const void *field, const char *format, ...)
+__attribute__((format(printf, 4, 5))) static _Noreturn void
+refuse(struct builder *builder, int error, const void *field, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
@@ -69,7 +72,7 @@ __attribute__((format(printf, 4, 5))) static bool refuse(struct builder *builder
     va_end(args);
     builder->problem->field = field;
     builder->error = error;
-    return false;
+    longjmp(builder->failed, 1);
 }
 
 static bool is_set(const char *text)
@@ -77,12 +80,12 @@ static bool is_set(const char *text)
     return text && *text;
 }
 
-static bool check_name(struct builder *builder, const char *const *name)
+static void check_name(struct builder *builder, const char *const *name)
 {
-    return log_is_name(*name) ||
-           refuse(builder, EINVAL, name,
-                  "a name is up to %d letters, digits, '_' and '-', with dots between its words",
-                  WEFT_LOG_NAME_MAX);
+    if (!log_is_name(*name))
+        refuse(builder, EINVAL, name,
+               "a name is up to %d letters, digits, '_' and '-', with dots between its words",
+               WEFT_LOG_NAME_MAX);
 }
 
 /* The index in the set-up of the first appender of this name, or -1. */
@@ -105,33 +108,31 @@ static const char *type_of(const struct weft_log_appender *from)
     return strcmp(from->name, "stdout") == 0 ? "stdout" : "stderr";
 }
 
-static bool add_appender(struct builder *builder, const struct weft_log_appender *from, int index)
+static void add_appender(struct builder *builder, const struct weft_log_appender *from, int index)
 {
-    if (!check_name(builder, &from->name))
-        return false;
+    check_name(builder, &from->name);
     if (find_appender(builder->settings, from->name) != index)
-        return refuse(builder, EINVAL, &from->name, "two appenders are named %s", from->name);
+        refuse(builder, EINVAL, &from->name, "two appenders are named %s", from->name);
     const struct appender_type *type = find_type(type_of(from));
     if (!type)
-        return refuse(builder, EINVAL, &from->type,
-                      "unknown type \"%s\"; the built-in types are file, stderr and stdout",
-                      from->type);
+        refuse(builder, EINVAL, &from->type,
+               "unknown type \"%s\"; the built-in types are file, stderr and stdout", from->type);
     bool is_file = type->write == log_to_file;
     if (is_file && !is_set(from->path))
-        return refuse(builder, EINVAL, &from->type, "a file needs a path");
+        refuse(builder, EINVAL, &from->type, "a file needs a path");
     if (!is_file && (is_set(from->path) || from->max_size != 0))
-        return refuse(builder, EINVAL, from->max_size ? (const void *)&from->max_size : &from->path,
-                      "only a file has a path and a max_size, and this is %s", type->name);
+        refuse(builder, EINVAL, from->max_size ? (const void *)&from->max_size : &from->path,
+               "only a file has a path and a max_size, and this is %s", type->name);
     if (from->max_size < 0)
-        return refuse(builder, EINVAL, &from->max_size, "max_size cannot be negative");
+        refuse(builder, EINVAL, &from->max_size, "max_size cannot be negative");
     if (from->keep < 0 || from->keep > WEFT_LOG_KEEP_MAX)
-        return refuse(builder, EINVAL, &from->keep, "keep must be from 1 to %d", WEFT_LOG_KEEP_MAX);
+        refuse(builder, EINVAL, &from->keep, "keep must be from 1 to %d", WEFT_LOG_KEEP_MAX);
     const char *bad = is_set(from->pattern) ? log_bad_field(from->pattern) : NULL;
     if (bad)
-        return refuse(builder, EINVAL, &from->pattern,
-                      "bad field at \"%.20s\"; the fields are {time}, {time:FORMAT}, {level}, "
-                      "{logger}, {worker}, {fiber}, {fiber_name}, {file}, {line} and {message}",
-                      bad);
+        refuse(builder, EINVAL, &from->pattern,
+               "bad field at \"%.20s\"; the fields are {time}, {time:FORMAT}, {level}, "
+               "{logger}, {worker}, {fiber}, {fiber_name}, {file}, {line} and {message}",
+               bad);
 
     struct log_appender *appender = &builder->setup->appenders[index];
     *appender = (struct log_appender){.write = type->write,
@@ -140,96 +141,93 @@ static bool add_appender(struct builder *builder, const struct weft_log_appender
                                       .max_size = from->max_size,
                                       .keep = from->keep ? (int)from->keep : DEFAULT_KEEP};
     if (is_set(from->pattern) && !(appender->pattern = strdup(from->pattern)))
-        return refuse(builder, ENOMEM, &from->pattern, "out of memory");
-    return true;
+        refuse(builder, ENOMEM, &from->pattern, "out of memory");
 }
 
-static bool find_targets(struct builder *builder, const struct weft_log_targets *names,
-                         log_targets *targets)
+static log_targets find_targets(struct builder *builder, const struct weft_log_targets *names)
 {
+    log_targets targets = 0;
     for (size_t i = 0; i < names->count; i++) {
         int index = find_appender(builder->settings, names->items[i]);
         if (index < 0)
-            return refuse(builder, EINVAL, &names->items[i], "no appender is named \"%s\"",
-                          names->items[i]);
-        *targets |= (log_targets)1 << index;
+            refuse(builder, EINVAL, &names->items[i], "no appender is named \"%s\"",
+                   names->items[i]);
+        targets |= (log_targets)1 << index;
     }
-    return true;
+    return targets;
 }
 
-static bool add_rule(struct builder *builder, const struct weft_log_rule *from)
+static void add_rule(struct builder *builder, const struct weft_log_rule *from)
 {
-    if (!check_name(builder, &from->logger))
-        return false;
+    check_name(builder, &from->logger);
     if (strcmp(from->logger, "root") == 0)
-        return refuse(builder, EINVAL, &from->logger,
-                      "the root's level and appenders are set beside the loggers, not among them");
+        refuse(builder, EINVAL, &from->logger,
+               "the root's level and appenders are set beside the loggers, not among them");
     struct log_rule *rule = &builder->setup->rules[builder->setup->rule_count++];
     *rule = (struct log_rule){.logger = weft_logger_get(from->logger), .level = from->level};
     if (strcmp(rule->logger->name, from->logger) != 0)
-        return refuse(builder, ENOMEM, &from->logger, "no room for another logger");
-    return find_targets(builder, &from->to, &rule->to);
+        refuse(builder, ENOMEM, &from->logger, "no room for another logger");
+    rule->to = find_targets(builder, &from->to);
 }
 
-static bool add_routes(struct builder *builder)
+static void fill_setup(struct builder *builder, const struct weft_log_settings *settings)
 {
-    const struct weft_log_settings *settings = builder->settings;
-    weft_log_setup *setup = builder->setup;
-    if (!find_targets(builder, &settings->to, &setup->to) ||
-        !find_targets(builder, &settings->access, &setup->access))
-        return false;
-    log_targets unnamed = (((log_targets)1 << settings->appenders.count) - 1) << LOG_BUILT_IN;
-    unnamed &= ~setup->access;
-    for (size_t i = 0; i < settings->loggers.count; i++) {
-        if (!add_rule(builder, &settings->loggers.items[i]))
-            return false;
-        unnamed &= ~setup->rules[i].to;
-    }
-    if (!setup->to)
-        setup->to = unnamed ? unnamed : (log_targets)1 << find_appender(settings, "stderr");
-    return true;
-}
-
-static bool build_setup(struct builder *builder)
-{
-    const struct weft_log_settings *settings = builder->settings;
     weft_log_setup *setup =
         calloc(1, sizeof *setup + settings->loggers.count * sizeof *setup->rules);
     builder->setup = setup;
     if (!setup)
-        return refuse(builder, ENOMEM, settings, "out of memory");
+        refuse(builder, ENOMEM, settings, "out of memory");
     if (settings->appenders.count > WEFT_LOG_APPENDERS_MAX)
-        return refuse(builder, EINVAL, &settings->appenders, "more than %d appenders",
-                      WEFT_LOG_APPENDERS_MAX);
+        refuse(builder, EINVAL, &settings->appenders, "more than %d appenders",
+               WEFT_LOG_APPENDERS_MAX);
     setup->users = 1;
     setup->level = settings->level;
     setup->appenders[LOG_STDERR].write = log_to_stderr;
     setup->appenders[LOG_STDOUT].write = log_to_stdout;
     for (size_t i = 0; i < settings->appenders.count; i++)
-        if (!add_appender(builder, &settings->appenders.items[i], LOG_BUILT_IN + (int)i))
-            return false;
-    return add_routes(builder);
+        add_appender(builder, &settings->appenders.items[i], LOG_BUILT_IN + (int)i);
+
+    setup->to = find_targets(builder, &settings->to);
+    setup->access = find_targets(builder, &settings->access);
+    log_targets unnamed = (((log_targets)1 << settings->appenders.count) - 1) << LOG_BUILT_IN;
+    unnamed &= ~setup->access;
+    for (size_t i = 0; i < settings->loggers.count; i++) {
+        add_rule(builder, &settings->loggers.items[i]);
+        unnamed &= ~setup->rules[i].to;
+    }
+    if (!setup->to)
+        setup->to = unnamed ? unnamed : (log_targets)1 << find_appender(settings, "stderr");
+}
+
+static void open_files(struct builder *builder, const struct weft_log_settings *settings)
+{
+    struct log_appender *appenders = builder->setup->appenders + LOG_BUILT_IN;
+    for (size_t i = 0; i < settings->appenders.count; i++) {
+        const char *const *path = &settings->appenders.items[i].path;
+        if (is_set(*path) && !(appenders[i].file = log_file_open(*path)))
+            refuse(builder, errno, path, "cannot open %.160s: %s", *path, strerror(errno));
+    }
 }
 
 /* Files are opened last, so that settings with a mistake create no file. */
-static bool open_files(struct builder *builder)
+static weft_log_setup *build_setup(struct builder *builder, bool with_files)
 {
-    const struct weft_log_settings *settings = builder->settings;
-    weft_log_setup *setup = builder->setup;
-    for (size_t i = 0; i < settings->appenders.count; i++) {
-        const char *const *path = &settings->appenders.items[i].path;
-        if (is_set(*path) && !(setup->appenders[LOG_BUILT_IN + i].file = log_file_open(*path)))
-            return refuse(builder, errno, path, "cannot open %.160s: %s", *path, strerror(errno));
+    if (setjmp(builder->failed)) {
+        weft_log_discard(builder->setup);
+        errno = builder->error;
+        return NULL;
     }
-    return true;
+    fill_setup(builder, builder->settings);
+    if (with_files)
+        open_files(builder, builder->settings);
+    return builder->setup;
 }
 
 bool log_check_settings(const struct weft_log_settings *settings, struct weft_log_problem *problem)
 {
     struct builder builder = {.settings = settings, .problem = problem};
-    bool good = build_setup(&builder);
-    weft_log_discard(builder.setup);
-    return good;
+    weft_log_discard(build_setup(&builder, false));
+    return builder.error == 0;
 }
 
 weft_log_setup *weft_log_prepare(const struct weft_log_settings *settings,
@@ -237,9 +235,5 @@ weft_log_setup *weft_log_prepare(const struct weft_log_settings *settings,
 {
     struct weft_log_problem unread;
     struct builder builder = {.settings = settings, .problem = problem ? problem : &unread};
-    if (build_setup(&builder) && open_files(&builder))
-        return builder.setup;
-    weft_log_discard(builder.setup);
-    errno = builder.error;
-    return NULL;
+    return build_setup(&builder, true);
 }

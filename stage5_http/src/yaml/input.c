@@ -45,13 +45,15 @@ void yaml_fail_at(struct yaml_parser *parser, struct weft_yaml_place place, cons
     va_end(args);
     parser->error->place = place;
     add_hint(parser);
+    errno = EINVAL;
     longjmp(parser->failed, 1);
 }
 
 void yaml_out_of_memory(struct yaml_parser *parser)
 {
-    parser->error_number = ENOMEM;
-    yaml_fail_at(parser, (struct weft_yaml_place){0}, "out of memory");
+    *parser->error = (struct weft_yaml_error){.message = "out of memory"};
+    errno = ENOMEM;
+    longjmp(parser->failed, 1);
 }
 
 weft_yaml_node *yaml_new_node(struct yaml_parser *parser, enum weft_yaml_kind kind,

@@ -5,9 +5,7 @@
  * enclosing block list or map, or -1: a line belongs to a node only if it is indented further.
  */
 #include "yaml_private.h"
-#include <errno.h>
 #include <search.h>
-#include <stdlib.h>
 
 #define TAB_INDENT "a tab cannot indent; use spaces"
 
@@ -296,13 +294,8 @@ static void skip_directive(struct yaml_parser *parser)
         yaml_fail(parser, parser->at, "expected --- after the directive");
 }
 
-/* NULL after an error. */
-static weft_yaml_node *read_document(struct yaml_parser *parser, char *clean, const char *text,
-                                     size_t size)
+weft_yaml_node *yaml_document(struct yaml_parser *parser)
 {
-    if (setjmp(parser->failed))
-        return NULL;
-    yaml_clean(parser, clean, text, size);
     yaml_enter_line(parser, parser->text);
     yaml_skip_space(parser);
     skip_directive(parser);
@@ -317,66 +310,4 @@ static weft_yaml_node *read_document(struct yaml_parser *parser, char *clean, co
     if (*parser->at)
         yaml_fail(parser, parser->at, "several documents in one file are not supported");
     return root;
-}
-
-static weft_yaml *fail_without_place(struct weft_yaml_error *error, int number)
-{
-    if (error) {
-        *error = (struct weft_yaml_error){0};
-        snprintf(error->message, sizeof error->message, "%s",
-                 number == EFBIG ? "larger than the limit of 4 MiB" : strerror(number));
-    }
-    errno = number;
-    return NULL;
-}
-
-weft_yaml *weft_yaml_parse(const char *text, size_t size, struct weft_yaml_error *error)
-{
-    if (size > WEFT_YAML_SIZE_MAX)
-        return fail_without_place(error, EFBIG);
-    weft_yaml *document = calloc(1, sizeof *document);
-    char *clean = malloc(size + 2);
-    char *scalars = document ? arena_alloc_zeroed(&document->memory, 2 * (size + 1)) : NULL;
-    if (!clean || !scalars) {
-        free(clean);
-        weft_yaml_free(document);
-        return fail_without_place(error, ENOMEM);
-    }
-
-    struct weft_yaml_error unread;
-    struct yaml_parser parser = {.memory = &document->memory,
-                                 .out = scalars,
-                                 .error = error ? error : &unread,
-                                 .error_number = EINVAL};
-    document->root = read_document(&parser, clean, text, size);
-    free(clean);
-    if (document->root)
-        return document;
-    weft_yaml_free(document);
-    errno = parser.error_number;
-    return NULL;
-}
-
-weft_yaml *weft_yaml_load(const char *path, struct weft_yaml_error *error)
-{
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return fail_without_place(error, errno);
-    /* A pipe has no size to ask for, and pages that are never touched cost nothing. */
-    char *text = malloc(WEFT_YAML_SIZE_MAX + 1);
-    size_t size = text ? fread(text, 1, WEFT_YAML_SIZE_MAX + 1, file) : 0;
-    bool failed = !text || ferror(file);
-    int number = errno;
-    fclose(file);
-    weft_yaml *document =
-        failed ? fail_without_place(error, number) : weft_yaml_parse(text, size, error);
-    free(text);
-    return document;
-}
-
-void weft_yaml_free(weft_yaml *document)
-{
-    if (document)
-        arena_free(&document->memory);
-    free(document);
 }

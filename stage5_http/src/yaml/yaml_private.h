@@ -1,9 +1,10 @@
 /* What the files of the YAML reader share.
  *
+ *   node.c     the core schema's types, and reading the tree
  *   input.c    bytes to clean text, and moving through it
  *   scalar.c   plain, quoted and block scalars
  *   parse.c    lists, maps and the document
- *   node.c     the core schema's types, and reading the tree
+ *   load.c     from a text or a file to a document
  *   json.c     writing the tree as JSON
  *
  * The first error ends the parse with a longjmp, so no function passes an error up. Nothing is lost
@@ -51,7 +52,6 @@ struct yaml_parser {
     struct arena *memory;
     char *out; /* where the next scalar's text goes; there is room for all of them */
     struct weft_yaml_error *error;
-    int error_number;
     jmp_buf failed;
 };
 
@@ -101,6 +101,12 @@ bool yaml_at_document_end(const struct yaml_parser *parser);
 weft_yaml_node *yaml_plain(struct yaml_parser *parser, int parent, bool in_flow);
 weft_yaml_node *yaml_quoted(struct yaml_parser *parser, int parent);
 weft_yaml_node *yaml_block_scalar(struct yaml_parser *parser, int parent);
+weft_yaml_node *yaml_document(struct yaml_parser *parser);
+
+/* weft_yaml_parse and weft_yaml_load, with the document in an arena of the caller's. */
+weft_yaml_node *yaml_parse(struct arena *memory, const char *text, size_t size,
+                           struct weft_yaml_error *error);
+weft_yaml_node *yaml_load(struct arena *memory, const char *path, struct weft_yaml_error *error);
 
 /* What the core schema makes of a plain scalar. The other two return 0, EINVAL or ERANGE. */
 enum weft_yaml_kind yaml_kind_of(const char *text);
