@@ -41,7 +41,7 @@ typedef struct weft_logger weft_logger;
 /* The logger of this name, which lasts as long as the process. Dots make a tree: "http" is the
  * parent of "http.server", and "" is the root. The words between the dots hold letters, digits,
  * '_' and '-'; any other name is misuse. Never NULL: with no room for another logger, it gives the
- * nearest ancestor. It searches a list, so keep the result. */
+ * nearest ancestor. It takes a lock, so keep the result. */
 weft_logger *weft_logger_get(const char *name);
 
 /* At file scope, defines `static weft_logger *variable`, which is ready before main. */

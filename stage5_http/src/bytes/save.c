@@ -2,10 +2,10 @@
  * one, syncs it and renames it, so the name always stands for one whole file or the other. */
 #include "../base/buffer.h"
 
+#include <endian.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -14,7 +14,15 @@
 #include <weft/offload.h>
 
 #define MAGIC "WEFTBYTE"
-enum { MAGIC_SIZE = 8, VERSION = 1, HEADER_SIZE = 24 };
+enum { VERSION = 1 };
+
+/* The numbers are big-endian. */
+struct __attribute__((packed)) header {
+    char magic[8];
+    uint32_t version;
+    uint64_t size;
+    uint32_t crc;
+};
 
 struct disk_job {
     const char *path;
@@ -23,26 +31,17 @@ struct disk_job {
     int error;
 };
 
-static uint32_t crc_table[256];
-
-static void fill_crc_table(void)
-{
-    for (uint32_t i = 0; i < 256; i++) {
-        uint32_t crc = i;
-        for (int bit = 0; bit < 8; bit++)
-            crc = crc & 1 ? 0xedb88320 ^ (crc >> 1) : crc >> 1;
-        crc_table[i] = crc;
-    }
-}
-
-/* The CRC-32 of gzip and PNG. */
+/* The CRC-32 of gzip and PNG. Making its table takes far less time than opening a file. */
 static uint32_t checksum(const weft_bytes *bytes)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, fill_crc_table);
-    uint32_t crc = UINT32_MAX;
+    uint32_t table[256], crc = UINT32_MAX;
+    for (uint32_t i = 0; i < 256; i++) {
+        table[i] = i;
+        for (int bit = 0; bit < 8; bit++)
+            table[i] = table[i] & 1 ? 0xedb88320 ^ (table[i] >> 1) : table[i] >> 1;
+    }
     for (size_t i = bytes->start; i < bytes->end; i++)
-        crc = crc_table[(crc ^ bytes->data[i]) & 0xff] ^ (crc >> 8);
+        crc = table[(crc ^ bytes->data[i]) & 0xff] ^ (crc >> 8);
     return ~crc;
 }
 
@@ -50,17 +49,12 @@ static uint32_t checksum(const weft_bytes *bytes)
 static int write_contents(FILE *file, const weft_bytes *bytes)
 {
     size_t size = weft_bytes_size(bytes);
-    weft_bytes header = {0};
-    bool ok = weft_bytes_put(&header, MAGIC, MAGIC_SIZE) == 0 &&
-              weft_bytes_put_uint(&header, VERSION, 4, WEFT_BIG_ENDIAN) == 0 &&
-              weft_bytes_put_uint(&header, size, 8, WEFT_BIG_ENDIAN) == 0 &&
-              weft_bytes_put_uint(&header, checksum(bytes), 4, WEFT_BIG_ENDIAN) == 0 &&
-              fwrite(header.data, 1, HEADER_SIZE, file) == HEADER_SIZE &&
+    struct header header = {"", htobe32(VERSION), htobe64(size), htobe32(checksum(bytes))};
+    memcpy(header.magic, MAGIC, sizeof header.magic);
+    bool ok = fwrite(&header, sizeof header, 1, file) == 1 &&
               fwrite(weft_bytes_data(bytes), 1, size, file) == size && fflush(file) == 0 &&
               fsync(fileno(file)) == 0;
-    int error = ok ? 0 : errno;
-    bytes_release(&header);
-    return error;
+    return ok ? 0 : errno;
 }
 
 static int replace_file(int folder, const char *path, const weft_bytes *bytes)
@@ -108,23 +102,18 @@ static int read_contents(FILE *file, weft_bytes *bytes)
         return errno;
     if (!S_ISREG(status.st_mode))
         return S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
-    unsigned char start[HEADER_SIZE];
-    size_t got = fread(start, 1, HEADER_SIZE, file);
+    struct header header;
+    size_t got = fread(&header, 1, sizeof header, file);
     if (ferror(file))
         return errno;
-    if (memcmp(start, MAGIC, got < MAGIC_SIZE ? got : MAGIC_SIZE) != 0)
+    if (memcmp(header.magic, MAGIC, got < sizeof header.magic ? got : sizeof header.magic) != 0)
         return EINVAL;
-    if (got < HEADER_SIZE)
+    if (got < sizeof header)
         return EBADMSG;
-
-    weft_bytes header = bytes_view(start + MAGIC_SIZE, HEADER_SIZE - MAGIC_SIZE);
-    uint64_t version = 0, size = 0, crc = 0;
-    weft_bytes_get_uint(&header, &version, 4, WEFT_BIG_ENDIAN);
-    weft_bytes_get_uint(&header, &size, 8, WEFT_BIG_ENDIAN);
-    weft_bytes_get_uint(&header, &crc, 4, WEFT_BIG_ENDIAN);
-    if (version != VERSION)
+    if (be32toh(header.version) != VERSION)
         return ENOTSUP;
-    if (size > WEFT_BYTES_MAX || size + HEADER_SIZE != (uint64_t)status.st_size)
+    uint64_t size = be64toh(header.size);
+    if (size > WEFT_BYTES_MAX || size + sizeof header != (uint64_t)status.st_size)
         return EBADMSG;
     void *room = weft_bytes_reserve(bytes, size);
     if (!room)
@@ -132,7 +121,7 @@ static int read_contents(FILE *file, weft_bytes *bytes)
     if (fread(room, 1, size, file) != size)
         return ferror(file) ? errno : EBADMSG;
     weft_bytes_commit(bytes, size);
-    return checksum(bytes) == crc ? 0 : EBADMSG;
+    return checksum(bytes) == be32toh(header.crc) ? 0 : EBADMSG;
 }
 
 static void load_job(void *arg)

@@ -96,8 +96,8 @@ struct log_file *log_file_open(const char *path)
 {
     struct log_file *file = NULL;
     pthread_mutex_lock(&files_lock);
-    for (struct list *link = files.next; link != &files && !file; link = link->next)
-        if (is_at(container_of(link, struct log_file, link), path))
+    list_for_each (link, &files)
+        if (!file && is_at(container_of(link, struct log_file, link), path))
             file = container_of(link, struct log_file, link);
     if (!file)
         file = open_new(path);

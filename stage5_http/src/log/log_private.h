@@ -13,6 +13,7 @@
 struct weft_logger {
     int level; /* in force; first, because weft_log_enabled reads it there */
     enum weft_log_level own_level;
+    int number; /* in order of creation; the root's is 0 */
     weft_logger *parent;
     weft_logger *next; /* in order of creation, so a parent comes before its children */
     char name[WEFT_LOG_NAME_MAX + 1];
@@ -31,8 +32,8 @@ struct log_appender {
 /* A set of a set-up's appenders, one bit for each. */
 typedef uint64_t log_targets;
 
+/* All zeros for a logger that does as its parent does. */
 struct log_rule {
-    weft_logger *logger;
     enum weft_log_level level;
     log_targets to;
 };
@@ -43,11 +44,9 @@ enum { LOG_STDERR, LOG_STDOUT, LOG_BUILT_IN };
 /* Nothing in a set-up changes once it is prepared, but for the count of its users. */
 struct weft_log_setup {
     atomic_int users;
-    enum weft_log_level level;
-    log_targets to, access;
+    log_targets to, access; /* the root's, and the access log's */
     struct log_appender appenders[LOG_BUILT_IN + WEFT_LOG_APPENDERS_MAX];
-    size_t rule_count;
-    struct log_rule rules[];
+    struct log_rule rules[]; /* by the loggers' numbers */
 };
 
 /* logger.c */

@@ -6,6 +6,7 @@
  */
 #include "log_private.h"
 #include <pthread.h>
+#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,9 +18,10 @@
 static pthread_mutex_t tree_lock = PTHREAD_MUTEX_INITIALIZER;
 static weft_logger root = {.level = WEFT_LOG_INFO};
 static weft_logger *newest = &root;
-static int logger_count;
+static void *by_name; /* every logger but the root, in a tree of <search.h> */
 
-/* This set-up is static and must never be freed, so its count of users starts one too high. */
+/* This set-up is static and must never be freed, so its count of users starts one too high. It
+ * has no rules. */
 static weft_log_setup first_setup = {
     .users = 2, .to = 1U << LOG_STDERR, .appenders[LOG_STDERR].write = log_to_stderr};
 
@@ -36,22 +38,26 @@ bool log_is_name(const char *name)
            name[0] != '.' && name[length - 1] != '.' && !strstr(name, "..");
 }
 
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(((const weft_logger *)a)->name, ((const weft_logger *)b)->name);
+}
+
 /* Finds or makes the child of `parent` whose full name is the first `length` bytes of `name`. */
 static weft_logger *get_child(weft_logger *parent, const char *name, size_t length)
 {
-    for (weft_logger *logger = parent->next; logger; logger = logger->next)
-        if (strncmp(logger->name, name, length) == 0 && logger->name[length] == '\0')
-            return logger;
-
-    weft_logger *child = logger_count < WEFT_LOG_LOGGERS_MAX ? calloc(1, sizeof *child) : NULL;
-    if (!child)
+    weft_logger wanted = {.level = parent->level, .number = newest->number + 1, .parent = parent};
+    memcpy(wanted.name, name, length);
+    weft_logger **found = tfind(&wanted, &by_name, compare_names);
+    if (found)
+        return *found;
+    weft_logger *child = wanted.number <= WEFT_LOG_LOGGERS_MAX ? malloc(sizeof *child) : NULL;
+    if (!child || !tsearch(memcpy(child, &wanted, sizeof wanted), &by_name, compare_names)) {
+        free(child);
         return NULL;
-    child->level = parent->level;
-    child->parent = parent;
-    memcpy(child->name, name, length);
+    }
     newest->next = child;
     newest = child;
-    logger_count++;
     return child;
 }
 
@@ -127,10 +133,7 @@ void weft_log_install(weft_log_setup *setup)
     spin_unlock(&setup_lock);
 
     for (weft_logger *logger = &root; logger; logger = logger->next)
-        logger->own_level = WEFT_LOG_INHERIT;
-    root.own_level = setup->level;
-    for (size_t i = 0; i < setup->rule_count; i++)
-        setup->rules[i].logger->own_level = setup->rules[i].level;
+        logger->own_level = setup->rules[logger->number].level;
     spread_levels();
     has_access_log = setup->access != 0;
     pthread_mutex_unlock(&tree_lock);
@@ -140,10 +143,9 @@ void weft_log_install(weft_log_setup *setup)
 /* The appenders of the nearest ancestor that has any. */
 static log_targets targets_of(const weft_log_setup *setup, const weft_logger *logger)
 {
-    for (; logger; logger = logger->parent)
-        for (size_t i = 0; i < setup->rule_count; i++)
-            if (setup->rules[i].logger == logger && setup->rules[i].to)
-                return setup->rules[i].to;
+    for (; logger && setup != &first_setup; logger = logger->parent)
+        if (setup->rules[logger->number].to)
+            return setup->rules[logger->number].to;
     return setup->to;
 }
 

@@ -157,23 +157,26 @@ static log_targets find_targets(struct builder *builder, const struct weft_log_t
     return targets;
 }
 
-static void add_rule(struct builder *builder, const struct weft_log_rule *from)
+/* Returns the appenders that the rule names. */
+static log_targets add_rule(struct builder *builder, const struct weft_log_rule *from)
 {
     check_name(builder, &from->logger);
     if (strcmp(from->logger, "root") == 0)
         refuse(builder, EINVAL, &from->logger,
                "the root's level and appenders are set beside the loggers, not among them");
-    struct log_rule *rule = &builder->setup->rules[builder->setup->rule_count++];
-    *rule = (struct log_rule){.logger = weft_logger_get(from->logger), .level = from->level};
-    if (strcmp(rule->logger->name, from->logger) != 0)
+    const weft_logger *logger = weft_logger_get(from->logger);
+    if (strcmp(logger->name, from->logger) != 0)
         refuse(builder, ENOMEM, &from->logger, "no room for another logger");
-    rule->to = find_targets(builder, &from->to);
+    log_targets to = find_targets(builder, &from->to);
+    struct log_rule *rule = &builder->setup->rules[logger->number];
+    *rule = (struct log_rule){from->level, rule->to ? rule->to : to};
+    return to;
 }
 
 static void fill_setup(struct builder *builder, const struct weft_log_settings *settings)
 {
     weft_log_setup *setup =
-        calloc(1, sizeof *setup + settings->loggers.count * sizeof *setup->rules);
+        calloc(1, sizeof *setup + (1 + WEFT_LOG_LOGGERS_MAX) * sizeof *setup->rules);
     builder->setup = setup;
     if (!setup)
         refuse(builder, ENOMEM, settings, "out of memory");
@@ -181,7 +184,7 @@ static void fill_setup(struct builder *builder, const struct weft_log_settings *
         refuse(builder, EINVAL, &settings->appenders, "more than %d appenders",
                WEFT_LOG_APPENDERS_MAX);
     setup->users = 1;
-    setup->level = settings->level;
+    setup->rules[0].level = settings->level;
     setup->appenders[LOG_STDERR].write = log_to_stderr;
     setup->appenders[LOG_STDOUT].write = log_to_stdout;
     for (size_t i = 0; i < settings->appenders.count; i++)
@@ -191,10 +194,8 @@ static void fill_setup(struct builder *builder, const struct weft_log_settings *
     setup->access = find_targets(builder, &settings->access);
     log_targets unnamed = (((log_targets)1 << settings->appenders.count) - 1) << LOG_BUILT_IN;
     unnamed &= ~setup->access;
-    for (size_t i = 0; i < settings->loggers.count; i++) {
-        add_rule(builder, &settings->loggers.items[i]);
-        unnamed &= ~setup->rules[i].to;
-    }
+    for (size_t i = 0; i < settings->loggers.count; i++)
+        unnamed &= ~add_rule(builder, &settings->loggers.items[i]);
     if (!setup->to)
         setup->to = unnamed ? unnamed : (log_targets)1 << find_appender(settings, "stderr");
 }
