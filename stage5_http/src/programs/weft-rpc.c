@@ -46,12 +46,6 @@ static const struct flag flags[] = {
     {0},
 };
 
-static void complain(const char *what, const char *why)
-{
-    warnx("%s: %s", what, why);
-    status = 1;
-}
-
 static int do_echo(weft_bytes *request, weft_bytes *reply, void *arg)
 {
     (void)arg;
@@ -110,13 +104,11 @@ static void serve(void *arg)
         weft_rpc_server_add(server, "fail", do_fail, NULL) < 0 ||
         weft_rpc_server_add(server, "log", do_log, NULL) < 0 ||
         weft_rpc_server_add(server, "pid", do_pid, NULL) < 0 ||
-        weft_rpc_server_add(server, "sleep", do_sleep, NULL) < 0) {
-        complain("cannot start", strerror(errno));
-    } else {
-        status = service_run(&(struct service){&address, 1, NULL, listen_at, .arg = server}) < 0;
-        if (weft_rpc_server_shutdown(server, grace_ms * WEFT_MS) < 0)
-            weft_log_warn(logger, "cut off the calls that were left after %d ms", grace_ms);
-    }
+        weft_rpc_server_add(server, "sleep", do_sleep, NULL) < 0)
+        err(1, "cannot start");
+    status = service_run(&(struct service){&address, 1, NULL, listen_at, .arg = server}) < 0;
+    if (weft_rpc_server_shutdown(server, grace_ms * WEFT_MS) < 0)
+        weft_log_warn(logger, "cut off the calls that were left after %d ms", grace_ms);
     weft_rpc_server_destroy(server);
 }
 
@@ -142,16 +134,14 @@ static void call(void *arg)
 
     const char *reply = weft_bytes_data(bytes);
     size_t size = weft_bytes_size(bytes);
-    if (result < 0 && errno == EREMOTE) {
+    status = result < 0;
+    if (result < 0 && errno == EREMOTE)
         weft_log_error(logger, "remote error %d: %.*s", code, (int)size, reply); /* escapes it */
-        status = 1;
-    } else if (result < 0) {
-        complain(command->method, errno == ENOTCONN ? "no server is up" : strerror(errno));
-    } else if (!notify &&
-               (fwrite(reply, 1, size, stdout) != size ||
-                (size && isatty(STDOUT_FILENO) && putchar('\n') < 0) || fflush(stdout))) {
-        complain("standard output", strerror(errno));
-    }
+    else if (result < 0)
+        warnx("%s: %s", command->method, errno == ENOTCONN ? "no server is up" : strerror(errno));
+    else if (!notify && (fwrite(reply, 1, size, stdout) != size ||
+                         (size && isatty(STDOUT_FILENO) && putchar('\n') < 0) || fflush(stdout)))
+        err(1, "standard output");
     weft_rpc_client_destroy(client);
 }
 
@@ -177,7 +167,7 @@ static void run_call(char *servers, const char *method, const char *text)
     }
     command.bytes = weft_bytes_create();
     if (!command.bytes || read_request(command.bytes, text) < 0 || weft_run(1, call, &command) < 0)
-        complain(method, strerror(errno));
+        err(1, "%s", method);
     weft_bytes_destroy(command.bytes);
 }
 
@@ -189,7 +179,7 @@ int main(int argc, char **argv)
     if (words[0] && strcmp(words[0], "serve") == 0 && !words[1]) {
         prepare_server_process();
         if (weft_run(workers, serve, NULL) < 0)
-            complain("cannot start", strerror(errno));
+            err(1, "cannot start");
     } else if (words[0] && strcmp(words[0], "call") == 0 && words[1] && words[2]) {
         prepare_process();
         run_call(words[1], words[2], words[3] ? words[3] : "");

@@ -61,7 +61,7 @@ static int listen_everywhere(const struct service *service)
             printf("listening on %s\n", text);
     }
     if (service->print_more)
-        service->print_more(service->arg, &first);
+        service->print_more(&first);
     fflush(stdout);
     return 0;
 }
@@ -76,7 +76,7 @@ int service_run(const struct service *service)
     int result = listen_everywhere(service);
     if (result == 0) {
         while ((result = weft_signals_wait(signals)) == SIGHUP && service->reload)
-            service->reload(service->arg);
+            service->reload();
         if (result < 0)
             warn("cannot wait for a signal");
     }

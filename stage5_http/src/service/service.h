@@ -11,10 +11,10 @@ struct service {
     size_t address_count;
     const char *scheme; /* such as "http", to print addresses as URLs; or NULL */
     int (*listen)(void *arg, const char *address, weft_address *bound);
-    void (*reload)(void *arg); /* called on SIGHUP, unless it is NULL */
     void *arg;
+    void (*reload)(void); /* called on SIGHUP, unless it is NULL */
     /* Unless it is NULL, it may print more after the addresses. It gets the first of them. */
-    void (*print_more)(void *arg, const weft_address *first);
+    void (*print_more)(const weft_address *first);
 };
 
 /* Call it on a fiber. Returns 0 after SIGINT or SIGTERM, and the caller then shuts its server down.

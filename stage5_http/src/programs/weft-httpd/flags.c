@@ -5,13 +5,10 @@
 #include <errno.h>
 #include <string.h>
 
-static weft_config *config;
-static struct command command;
-
 static void set_path(const struct flag *flag, const char *path, const char *value)
 {
     struct weft_config_error error;
-    if (weft_config_set(config, flag->name, path, value, &error) < 0)
+    if (weft_config_set(httpd.config, flag->name, path, value, &error) < 0)
         errx(errno == ENOMEM ? 1 : 2, "%s", error.message);
 }
 
@@ -77,15 +74,13 @@ static const struct flag flags[] = {
      .target = "front_page"},
     {"--status", NULL, "serve /_/status, /_/config and /_/metrics", set, .target = "status"},
     {"--config", "FILE", "read settings from YAML, and again on SIGHUP", take_text,
-     .target = &command.config_file},
+     .target = &httpd.config_file},
     {"--print-config", NULL, "print the settings in force, and exit", take_switch,
-     .target = &command.print_config},
+     .target = &httpd.print_config},
     {0},
 };
 
-struct command read_flags(weft_config *settings, int argc, char **argv)
+void read_flags(int argc, char **argv)
 {
-    config = settings;
     parse_flags(argc, argv, "Usage: weft-httpd [FLAG]...", flags, 0);
-    return command;
 }

@@ -186,12 +186,12 @@ static void write_folder_row(weft_http_request *request, const struct file_root 
 
 int front_page(weft_http_request *request, void *arg)
 {
-    const struct httpd *httpd = arg;
+    (void)arg;
     if (weft_http_begin(request, 200, "text/html; charset=utf-8", WEFT_HTTP_UNKNOWN_LENGTH) < 0)
         return -1;
     weft_http_write(request, top, sizeof top - 1);
 
-    const struct settings *settings = weft_config_acquire(httpd->config);
+    const struct settings *settings = weft_config_acquire(httpd.config);
     for (size_t i = 0; i < settings->files.count; i++)
         write_folder_row(request, &settings->files.items[i]);
     weft_http_printf(request, "<tr><td>%s\n</table>\n",

@@ -37,35 +37,30 @@ struct settings {
     struct weft_log_settings log;
 };
 
-struct httpd {
+/* The program's one server, and all that belongs to it. */
+extern struct httpd {
+    const char *config_file;
+    bool print_config;
     weft_config *config;
     weft_http_router *next_router; /* made by a load, until the server takes it */
     weft_http_server *server;
-    struct status *status;
-    weft_timer *trimmer;
-    struct weft_http_stats stats_at_trim;
-    int exit_status;
-};
+    weft_timer *trimmer, *sampler;
+} httpd;
 
 /* settings.c. Each load builds next_router, and a reload also gives it to the server. */
-weft_config *settings_create(struct httpd *httpd);
+weft_config *settings_create(void);
 const char *check_address(const void *value);
 struct weft_http_options server_options(const struct settings *settings);
 
 /* flags.c. Exits if the command line is wrong, or asks for help. */
-struct command {
-    const char *config_file;
-    bool print_config;
-};
-struct command read_flags(weft_config *config, int argc, char **argv);
+void read_flags(int argc, char **argv);
 
 /* routes.c */
-void add_demo_routes(weft_http_router *router, const struct settings *settings,
-                     struct httpd *httpd);
+void add_demo_routes(weft_http_router *router, const struct settings *settings);
 
-/* folders.c */
-int add_folders(weft_http_router *router, struct settings *settings); /* may refuse the settings */
-void print_places(void *httpd, const weft_address *address); /* where files and status are served */
+/* places.c */
+int add_places(weft_http_router *router, struct settings *settings); /* may refuse the settings */
+void print_places(const weft_address *address); /* where files and status are served */
 bool folder_has(const char *folder, const char *name);
 int prefix_length(const char *prefix); /* without a slash at its end */
 
@@ -73,14 +68,10 @@ int prefix_length(const char *prefix); /* without a slash at its end */
 #define CHAT_TEXT_MAX 1000 /* bytes in one message */
 weft_http_handler front_page, echo_messages, join_chat;
 
-/* gateway.c. Refuses the settings if it fails. */
-int add_gateways(weft_http_router *router, struct settings *settings);
-
 /* memory.c. Trimming goes on until `trimmer` is destroyed. */
-int trimming_start(struct httpd *httpd);
+int trimming_start(void);
 
-/* status.c and metrics.c. The routes work between status_start and status_stop. */
-void add_status_routes(weft_http_router *router, struct httpd *httpd);
-int status_start(struct httpd *httpd);
-void status_stop(struct httpd *httpd);
+/* status.c and metrics.c. Sampling goes on until `sampler` is destroyed. */
+void add_status_routes(weft_http_router *router);
+int status_start(void);
 weft_http_handler serve_metrics;

@@ -14,19 +14,20 @@ enum { LARGE_BLOCK = 2 << 20 };
 
 static void trim(void *arg)
 {
-    struct httpd *httpd = arg;
-    struct weft_http_stats now = weft_http_server_stats(httpd->server);
-    if (memcmp(&now, &httpd->stats_at_trim, sizeof now) != 0)
+    (void)arg;
+    static struct weft_http_stats before;
+    struct weft_http_stats now = weft_http_server_stats(httpd.server);
+    if (memcmp(&now, &before, sizeof now) != 0)
         malloc_trim(0);
-    httpd->stats_at_trim = now;
+    before = now;
 }
 
-int trimming_start(struct httpd *httpd)
+int trimming_start(void)
 {
     /* malloc_trim leaves the end of a worker's heap alone, and by default one large body teaches
      * malloc to keep twice as much there. */
     mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
     mallopt(M_TRIM_THRESHOLD, LARGE_BLOCK);
-    httpd->trimmer = weft_timer_create(trim, httpd);
-    return httpd->trimmer ? weft_timer_set(httpd->trimmer, TRIM_EVERY, TRIM_EVERY) : -1;
+    httpd.trimmer = weft_timer_create(trim, NULL);
+    return httpd.trimmer ? weft_timer_set(httpd.trimmer, TRIM_EVERY, TRIM_EVERY) : -1;
 }

@@ -35,7 +35,7 @@ static void write_server(weft_http_request *request, struct weft_http_stats stat
 
 int serve_metrics(weft_http_request *request, void *arg)
 {
-    const struct httpd *httpd = arg;
+    (void)arg;
     struct weft_stats stats;
     struct weft_worker_stats workers[WEFT_WORKERS_MAX];
     if (weft_snapshot(&stats, workers, WEFT_WORKERS_MAX) < 0 ||
@@ -43,7 +43,7 @@ int serve_metrics(weft_http_request *request, void *arg)
                         WEFT_HTTP_UNKNOWN_LENGTH) < 0)
         return -1;
 
-    write_server(request, weft_http_server_stats(httpd->server));
+    write_server(request, weft_http_server_stats(httpd.server));
     describe(request, "log_lines_dropped_total", "counter", "Log lines that could not be written.");
     sample(request, "log_lines_dropped_total", weft_log_dropped());
     describe(request, "fibers", "gauge", "Fibers that have not ended, by state.");

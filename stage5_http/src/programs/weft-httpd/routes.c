@@ -80,7 +80,7 @@ static bool wants_front_page(const struct settings *settings)
     return settings->front_page == FRONT_PAGE_ON;
 }
 
-void add_demo_routes(weft_http_router *router, const struct settings *settings, struct httpd *httpd)
+void add_demo_routes(weft_http_router *router, const struct settings *settings)
 {
     static const struct {
         const char *pattern;
@@ -90,7 +90,7 @@ void add_demo_routes(weft_http_router *router, const struct settings *settings, 
         {"GET /sleep", sleep_a_while}, {"GET /stream", stream_lines}, {"GET /ws", echo_messages},
     };
     if (wants_front_page(settings)) {
-        weft_http_route(router, "GET /", front_page, httpd);
+        weft_http_route(router, "GET /", front_page, NULL);
         weft_http_route(router, "GET /chat", join_chat, NULL);
     }
     for (size_t i = 0; i < sizeof routes / sizeof *routes; i++) {

@@ -92,42 +92,40 @@ struct weft_http_options server_options(const struct settings *settings)
 
 static int prepare(void *next, const void *old, void *arg)
 {
-    (void)old;
+    (void)old, (void)arg;
     struct settings *settings = next;
-    struct httpd *httpd = arg;
     weft_http_router *router = weft_http_router_create();
-    add_demo_routes(router, settings, httpd);
+    add_demo_routes(router, settings);
     if (settings->status)
-        add_status_routes(router, httpd);
+        add_status_routes(router);
 
     int result = weft_http_router_error(router)
                      ? weft_config_refuse(next, NULL, "%s", weft_http_router_error(router))
-                     : add_folders(router, settings);
-    if (result < 0 || add_gateways(router, settings) < 0) {
+                     : add_places(router, settings);
+    if (result < 0) {
         weft_http_router_destroy(router);
         return -1;
     }
-    weft_http_router_destroy(httpd->next_router); /* of a load that failed at a later step */
-    httpd->next_router = router;
+    weft_http_router_destroy(httpd.next_router); /* of a load that failed at a later step */
+    httpd.next_router = router;
     return 0;
 }
 
 static void installed(const void *next, const void *old, void *arg)
 {
-    struct httpd *httpd = arg;
+    (void)arg;
     if (!old)
         return;
     struct weft_http_options options = server_options(next);
-    if (weft_http_server_update(httpd->server, httpd->next_router, &options) < 0)
+    if (weft_http_server_update(httpd.server, httpd.next_router, &options) < 0)
         weft_log_error(logger, "the server keeps its old routes and limits: %m");
-    httpd->next_router = NULL;
+    httpd.next_router = NULL;
 }
 
-weft_config *settings_create(struct httpd *httpd)
+weft_config *settings_create(void)
 {
     return weft_config_create(&(struct weft_config_options){.table = table,
                                                             .size = sizeof(struct settings),
                                                             .prepare = prepare,
-                                                            .installed = installed,
-                                                            .arg = httpd});
+                                                            .installed = installed});
 }

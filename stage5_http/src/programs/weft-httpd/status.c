@@ -3,11 +3,10 @@
 #include "httpd.h"
 
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <weft/inspect.h>
-#include <weft/sync.h>
-#include <weft/timer.h>
 
 enum { SAMPLES = 120, PLOT_HEIGHT = 40 };
 enum series { REQUEST_RATE, CONNECTIONS, FIBERS, READY_FIBERS, SERIES_COUNT };
@@ -28,65 +27,47 @@ struct history {
     double values[SERIES_COUNT][SAMPLES]; /* the newest last */
 };
 
-struct status {
-    weft_timer *timer;
-    weft_time started;
-    struct count {
-        weft_time at;
-        uint64_t requests;
-    } older, newer;    /* at the last two samples */
-    weft_mutex *mutex; /* guards `history` */
-    struct history history;
-};
+static weft_time started;
+static struct count {
+    weft_time at;
+    uint64_t requests;
+} older, newer; /* at the last two samples */
+static pthread_mutex_t history_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct history history;
 
 static void take_sample(void *arg)
 {
-    const struct httpd *httpd = arg;
-    struct status *status = httpd->status;
-    struct weft_http_stats server = weft_http_server_stats(httpd->server);
+    (void)arg;
+    struct weft_http_stats server = weft_http_server_stats(httpd.server);
     struct weft_stats fibers;
     weft_snapshot(&fibers, NULL, 0);
 
     /* Over a single second, a client that also keeps a one-second rhythm could show as 0, 2, 0. */
     struct count now = {weft_now(), server.requests};
-    double seconds = (double)(now.at - status->older.at) / WEFT_SECOND;
+    double seconds = (double)(now.at - older.at) / WEFT_SECOND;
     double latest[SERIES_COUNT] = {
-        [REQUEST_RATE] = (double)(now.requests - status->older.requests) / seconds,
+        [REQUEST_RATE] = (double)(now.requests - older.requests) / seconds,
         [CONNECTIONS] = (double)server.connections.open,
         [FIBERS] = (double)fibers.fibers,
         [READY_FIBERS] = (double)fibers.ready,
     };
-    status->older = status->newer;
-    status->newer = now;
+    older = newer;
+    newer = now;
 
-    weft_mutex_lock(status->mutex);
+    pthread_mutex_lock(&history_lock);
     for (int series = 0; series < SERIES_COUNT; series++) {
-        double *values = status->history.values[series];
+        double *values = history.values[series];
         memmove(values, values + 1, (SAMPLES - 1) * sizeof *values);
         values[SAMPLES - 1] = latest[series];
     }
-    weft_mutex_unlock(status->mutex);
+    pthread_mutex_unlock(&history_lock);
 }
 
-int status_start(struct httpd *httpd)
+int status_start(void)
 {
-    struct status *status = httpd->status = calloc(1, sizeof *status);
-    if (!status)
-        return -1;
-    status->started = status->older.at = status->newer.at = weft_now();
-    status->mutex = weft_mutex_create();
-    status->timer = weft_timer_create(take_sample, httpd);
-    return status->mutex && status->timer ? weft_timer_set(status->timer, WEFT_SECOND, WEFT_SECOND)
-                                          : -1;
-}
-
-void status_stop(struct httpd *httpd)
-{
-    if (!httpd->status)
-        return;
-    weft_timer_destroy(httpd->status->timer);
-    weft_mutex_destroy(httpd->status->mutex);
-    free(httpd->status);
+    started = older.at = newer.at = weft_now();
+    httpd.sampler = weft_timer_create(take_sample, NULL);
+    return httpd.sampler ? weft_timer_set(httpd.sampler, WEFT_SECOND, WEFT_SECOND) : -1;
 }
 
 /* One decimal for a small number that needs it. */
@@ -170,10 +151,10 @@ static int serve_status(weft_http_request *request, void *arg)
         "  text-align: right; border-bottom: 1px solid #8886 }\n"
         "@media (max-width: 36rem) { th, td { padding: .25rem .2rem; font-size: .75rem } }\n"
         "</style><h1>Weft status</h1>\n";
-    const struct httpd *httpd = arg;
-    weft_mutex_lock(httpd->status->mutex);
-    struct history history = httpd->status->history;
-    weft_mutex_unlock(httpd->status->mutex);
+    (void)arg;
+    pthread_mutex_lock(&history_lock);
+    struct history shown = history;
+    pthread_mutex_unlock(&history_lock);
 
     if (weft_http_begin(request, 200, "text/html; charset=utf-8", WEFT_HTTP_UNKNOWN_LENGTH) < 0)
         return -1;
@@ -181,19 +162,19 @@ static int serve_status(weft_http_request *request, void *arg)
                      "%s<p>Up for %" PRId64 " s. The plots show the last two minutes. See also "
                      "<a href=\"config\">the settings</a> and <a href=\"metrics\">the metrics</a>."
                      "</p><main>\n",
-                     top, (weft_now() - httpd->status->started) / WEFT_SECOND);
+                     top, (weft_now() - started) / WEFT_SECOND);
     for (int series = 0; series < SERIES_COUNT; series++)
-        write_plot(request, series, history.values[series]);
+        write_plot(request, series, shown.values[series]);
     weft_http_printf(request, "</main>\n");
     write_workers(request);
-    write_totals(request, weft_http_server_stats(httpd->server));
+    write_totals(request, weft_http_server_stats(httpd.server));
     return 0;
 }
 
 static int serve_config(weft_http_request *request, void *arg)
 {
-    const struct httpd *httpd = arg;
-    const struct settings *settings = weft_config_acquire(httpd->config);
+    (void)arg;
+    const struct settings *settings = weft_config_acquire(httpd.config);
     char *text = weft_config_print(
         settings, &(struct weft_config_print_options){.comments = true, .hide_secrets = true});
     weft_config_release(settings);
@@ -209,10 +190,10 @@ static int never_cache(weft_http_request *request, void *arg)
                                                                       : weft_http_next(request);
 }
 
-void add_status_routes(weft_http_router *router, struct httpd *httpd)
+void add_status_routes(weft_http_router *router)
 {
     weft_http_use(router, "/_", never_cache, NULL);
-    weft_http_route(router, "GET /_/status", serve_status, httpd);
-    weft_http_route(router, "GET /_/config", serve_config, httpd);
-    weft_http_route(router, "GET /_/metrics", serve_metrics, httpd);
+    weft_http_route(router, "GET /_/status", serve_status, NULL);
+    weft_http_route(router, "GET /_/config", serve_config, NULL);
+    weft_http_route(router, "GET /_/metrics", serve_metrics, NULL);
 }
