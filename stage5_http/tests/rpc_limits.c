@@ -293,6 +293,45 @@ FIBER_TEST(rpc_memory_is_bounded_over_all_connections_and_small_calls_go_on, 2)
     stop();
 }
 
+FIBER_TEST(rpc_clients_that_stop_inside_a_large_request_hold_nobody_up, 1)
+{
+    start((struct weft_rpc_server_options){.max_bytes = 16 << 20});
+    static const char header[RPC_HEADER_SIZE] = {'W', 'R', 1, RPC_REQUEST, 0, 0x10}; /* 1 MiB */
+    weft_io stopped[10];
+    for (int i = 0; i < COUNT(stopped); i++)
+        ck_assert_int_gt(weft_write(stopped[i] = connect_raw(), header, sizeof header), 0);
+    until(held(REQUESTS) >= COUNT(stopped) << 16);
+    struct caller upload = {.method = "nothing", .size = MIB};
+    call(&upload);
+    ck_assert_int_eq(upload.error, 0);
+    for (int i = 0; i < COUNT(stopped); i++)
+        weft_close(stopped[i]);
+    stop();
+}
+
+static void upload_the_largest_request(void *arg)
+{
+    (void)arg;
+    static const char largest[WEFT_RPC_PAYLOAD_MAX];
+    char text[WEFT_ADDRESS_TEXT_MAX];
+    weft_bytes request = bytes_view(largest, sizeof largest);
+    weft_rpc_client *own =
+        weft_rpc_client_create(&(const char *){weft_address_format(&address, text)}, 1, NULL);
+    ck_assert_int_eq(weft_rpc_call(own, "nothing", &request, NULL, NULL), 0);
+    weft_rpc_client_destroy(own);
+}
+
+FIBER_TEST(rpc_large_requests_that_arrive_together_all_finish, 2)
+{
+    start((struct weft_rpc_server_options){.max_bytes = 16 << 20});
+    weft_fiber *fibers[8];
+    for (int i = 0; i < COUNT(fibers); i++)
+        fibers[i] = spawn(upload_the_largest_request, NULL);
+    for (int i = 0; i < COUNT(fibers); i++)
+        join(fibers[i]);
+    stop();
+}
+
 FIBER_TEST(rpc_starts_no_handlers_while_their_answers_are_not_read, 1)
 {
     start((struct weft_rpc_server_options){.max_connection_bytes = 16 << 20});

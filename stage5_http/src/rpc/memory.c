@@ -17,6 +17,7 @@ enum { ALWAYS_ALLOWED = 64 << 10 };
  * of frames and for answers that are larger than expected. */
 enum share {
     FOR_REQUESTS = 3,
+    FOR_PARTS = 1, /* of requests that are counted only as far as they have arrived */
     FOR_ANSWERS = 2,
     FOR_AN_ONLY_ANSWER = 3, /* more, so that busy sessions cannot shut out an idle one */
     FOR_SURPRISES = 4,      /* of the server's limit, by a session that is over its own */
@@ -61,9 +62,24 @@ bool session_is_idle(const struct session *session)
     return session->running == 0 && session->link.unsent == 0 && session->used[ON_DISK] == 0;
 }
 
-bool session_may_read(const struct session *session, int64_t size)
+/* While memory is plentiful, a large frame is counted step by step, so a client that stops in the
+ * middle holds only what it has sent. Otherwise all the rest of it is counted at once. If parts
+ * could fill the whole share, no frame would ever be finished. */
+bool session_reserve(struct session *session, size_t size, size_t arrived)
 {
-    return fits(session, REQUESTS, size, FOR_REQUESTS);
+    enum { JOB_OVERHEAD = 256, STEP = 64 << 10 }; /* a job, its bucket, and malloc's headers */
+    int64_t rest = (int64_t)size + JOB_OVERHEAD - session->reserved;
+    if (rest == 0 || (int64_t)arrived < session->reserved)
+        return true;
+    size_t own_limit = session->server->options.max_connection_bytes;
+    bool one_step = size > arrived + STEP &&
+                    fits_in(own_limit, session->used, REQUESTS, rest, FOR_REQUESTS) &&
+                    fits_in_server(session->server, REQUESTS, STEP, FOR_PARTS);
+    if (!one_step && !fits(session, REQUESTS, rest, FOR_REQUESTS))
+        return false;
+    session_count(session, REQUESTS, one_step ? STEP : rest);
+    session->reserved += one_step ? STEP : rest;
+    return true;
 }
 
 bool session_may_run(const struct session *session, const struct method *method)

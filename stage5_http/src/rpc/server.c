@@ -28,16 +28,11 @@ static struct method *find_method(const weft_rpc_server *server, const char *nam
     return found ? *found : NULL;
 }
 
-/* Waits until the session may hold the frame that is arriving, and counts its bytes. It does
- * nothing if they are counted already. */
+/* Waits until the session may hold more of the frame that is arriving, and counts those bytes. */
 static int reserve_frame(struct session *session)
 {
-    enum { JOB_OVERHEAD = 256 }; /* a struct job, its bucket, and malloc's headers */
     size_t size = rpc_frame_body_size(&session->link.in);
-    if (size == 0 || session->reserved > 0)
-        return 0;
-    int64_t needed = (int64_t)size + JOB_OVERHEAD;
-    while (!session_may_read(session, needed)) {
+    while (size > 0 && !session_reserve(session, size, weft_bytes_size(&session->link.in))) {
         session_start_jobs(session);
         /* A client that leaves does not wake us: the end of its stream is behind the bytes that we
          * do not read. So the wait is followed by a heartbeat, which fails if it has gone. */
@@ -51,8 +46,6 @@ static int reserve_frame(struct session *session)
         if (result < 0 && session->link.unsent == 0)
             session_send(session, &(struct rpc_frame){.type = RPC_HEARTBEAT});
     }
-    session->reserved = needed;
-    session_count(session, REQUESTS, needed);
     return 0;
 }
 

@@ -61,8 +61,11 @@ struct session {
 /* memory.c */
 void session_count(struct session *session, enum memory_use use, int64_t change);
 bool session_is_idle(const struct session *session);
-bool session_may_read(const struct session *session, int64_t size);
 bool session_may_run(const struct session *session, const struct method *method);
+
+/* Raises `reserved` for a frame of this body size, of which `arrived` bytes are here. False if the
+ * reader must wait. */
+bool session_reserve(struct session *session, size_t size, size_t arrived);
 
 /* Code 0 is success. Only a large answer can fail: with ENOBUFS, or the error of a file. */
 int session_answer(struct session *session, uint64_t id, int code, const void *data, size_t size);
