@@ -84,7 +84,7 @@ static void start(struct weft_rpc_server_options options)
 
 static int64_t held(enum memory_use use)
 {
-    return server->used[use];
+    return server->memory.used[use];
 }
 
 static void stop(void)
@@ -413,7 +413,7 @@ FIBER_TEST(rpc_call_with_a_small_answer_runs_while_unread_answers_fill_their_sha
     stop();
 }
 
-FIBER_TEST(rpc_first_burst_of_large_answers_reaches_a_client_that_reads, 1)
+FIBER_TEST(rpc_first_burst_of_large_answers_reaches_a_client_that_reads, 2)
 {
     start((struct weft_rpc_server_options){.max_bytes = 16 << 20});
     ck_assert_int_eq(call_for_much_later(), 32);

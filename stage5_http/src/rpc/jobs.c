@@ -43,7 +43,7 @@ static void end_job(struct session *session, struct job *job, int code, const ch
         weft_log(logger, code == WEFT_RPC_INTERNAL ? WEFT_LOG_WARN : WEFT_LOG_DEBUG,
                  "%s failed: %s", job->method->name, reason);
     if (reason && job->wants_answer)
-        session_answer(session, job->entry.id, code, reason, strlen(reason));
+        session_send_error(session, job->entry.id, code, reason);
     if (!job->fiber)
         rpc_queue_remove(&session->waiting, &job->waiter);
     forget_caller(session, job);
@@ -176,33 +176,30 @@ static void run_job(void *arg)
         weft_mutex_unlock(session->link.mutex);
         return;
     }
-    int64_t expected = job->method->reply_size;
+    struct answer answer = {.id = job->entry.id, .counted = job->method->reply_size};
+    bool is_request = job->wants_answer;
     rpc_queue_remove(&session->waiting, &job->waiter);
     job->fiber = weft_self();
     session->running++;
-    session_count(session, ANSWERS, expected);
+    session_count(session, ANSWERS, answer.counted);
     session_start_jobs(session);
     weft_mutex_unlock(session->link.mutex);
 
-    weft_bytes reply = {0};
-    int code = run_handler(job, &reply), error = errno_get();
+    answer.code = run_handler(job, &answer.reply);
+    bool failed = answer.code < 0 || (is_request && session_store_answer(session, &answer) < 0);
+    int error = errno_get();
+    if (failed || !is_request)
+        bytes_release(&answer.reply); /* the lock may be a long wait */
 
     weft_mutex_lock(session->link.mutex);
-    session_count(session, ANSWERS, -expected);
     atomic_store_explicit(&session->link.linger, linger_for(session, job), memory_order_relaxed);
-    if (code >= 0 && job->wants_answer &&
-        session_answer(session, job->entry.id, code, weft_bytes_data(&reply),
-                       weft_bytes_size(&reply)) < 0) {
-        code = -1;
-        error = errno_get();
-    }
-    if (code >= 0 || (error == ECANCELED && !job->wants_answer))
+    session_end_answer(session, &answer, job->wants_answer && !failed);
+    if (!failed || (error == ECANCELED && !job->wants_answer))
         end_job(session, job, 0, NULL);
     else if (error == ETIMEDOUT && weft_now() >= job->waiter.deadline)
         end_job(session, job, WEFT_RPC_EXPIRED, "the deadline passed");
     else
         end_job(session, job, WEFT_RPC_INTERNAL, strerror(error));
-    bytes_release(&reply);
     session->running--;
     session_start_jobs(session);
     weft_mutex_unlock(session->link.mutex);

@@ -2,7 +2,6 @@
 
 #include "../base/helper.h"
 
-#include <fcntl.h>
 #include <sys/param.h>
 #include <weft/deadline.h>
 #include <weft/internal/errors.h>
@@ -27,19 +26,24 @@ static void fail_link(struct rpc_link *link, int error)
 static int write_batch(struct rpc_link *link, const struct rpc_batch *batch)
 {
     const weft_bytes *bytes = &batch->bytes;
-    if (weft_stream_write(link->stream, weft_bytes_data(bytes), weft_bytes_size(bytes)) < 0 ||
-        (batch->file_size && weft_stream_sendfile(link->stream, batch->file, 0, batch->file_size)))
+    if (weft_stream_write(link->stream, weft_bytes_data(bytes), weft_bytes_size(bytes)) < 0)
         return -1;
+    struct rpc_file file;
+    for (weft_bytes files = batch->files; weft_bytes_get(&files, &file, sizeof file) == 0;)
+        if (weft_stream_sendfile(link->stream, file.fd, 0, file.size) < 0)
+            return -1;
     return weft_stream_flush(link->stream);
 }
 
 /* Empties a batch that has left or never will, and tells the owner. The mutex is held. */
 static void end_batch(struct rpc_link *link, struct rpc_batch *batch, size_t size)
 {
-    size_t file_size = batch->file_size;
-    if (file_size > 0)
-        close(batch->file);
-    batch->file_size = 0;
+    size_t file_size = 0;
+    for (struct rpc_file file; weft_bytes_get(&batch->files, &file, sizeof file) == 0;) {
+        file_size += file.size;
+        close(file.fd);
+    }
+    bytes_release(&batch->files);
     weft_bytes_clear(&batch->bytes);
     if (batch->bytes.capacity > KEPT_CAPACITY)
         bytes_release(&batch->bytes);
@@ -158,26 +162,10 @@ int rpc_link_send(struct rpc_link *link, const struct rpc_frame *frame)
     return 0;
 }
 
-/* The file has no name, so it goes when it is closed. /tmp is often in memory, and /var/tmp not. */
-ssize_t rpc_link_send_through_file(struct rpc_link *link, const struct rpc_frame *frame)
+int rpc_link_send_file(struct rpc_link *link, struct rpc_file file)
 {
-    struct rpc_batch *queue = &link->queue;
-    const char *folder = secure_getenv("TMPDIR");
-    if (queue->file_size == 0)
-        queue->file = open(folder ? folder : "/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-    weft_bytes bytes = {0};
-    ssize_t written = -1;
-    if (queue->file >= 0 && rpc_frame_put(&bytes, frame) == 0)
-        written = pwrite(queue->file, bytes.data, bytes.end, (off_t)queue->file_size);
-    int error = written < 0 ? errno_get() : (size_t)written < bytes.end ? ENOSPC : 0;
-    bytes_release(&bytes);
-    if (!error) {
-        queue->file_size += written;
-        weft_semaphore_post(link->work);
-    } else if (queue->file_size == 0 && queue->file >= 0) {
-        close(queue->file);
-    }
-    return error ? errno_result(error) : written;
+    weft_semaphore_post(link->work);
+    return weft_bytes_put(&link->queue.files, &file, sizeof file);
 }
 
 void rpc_link_finish(struct rpc_link *link)

@@ -21,11 +21,16 @@
 
 #define RPC_DEFAULT_SILENCE (10 * WEFT_SECOND)
 
+/* A file that holds one frame. */
+struct rpc_file {
+    int fd;
+    size_t size;
+};
+
 /* Frames that wait to be sent. */
 struct rpc_batch {
     weft_bytes bytes;
-    int file; /* holds more of them, unless `file_size` is 0 */
-    size_t file_size;
+    weft_bytes files; /* a struct rpc_file for each frame that is not in `bytes` */
 };
 
 struct rpc_link {
@@ -69,8 +74,8 @@ void rpc_link_trim(struct rpc_link *link);
  */
 int rpc_link_send(struct rpc_link *link, const struct rpc_frame *frame);
 
-/* The same, but the frame waits in a temporary file. Returns its size. Errors: those of a file. */
-ssize_t rpc_link_send_through_file(struct rpc_link *link, const struct rpc_frame *frame);
+/* The same for a frame in a file, which the link closes later unless this fails. */
+int rpc_link_send_file(struct rpc_link *link, struct rpc_file file);
 
 /* With the mutex held: has the writer send what is queued, and then the end of the stream. */
 void rpc_link_finish(struct rpc_link *link);

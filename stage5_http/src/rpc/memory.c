@@ -6,6 +6,8 @@
  * finds no room, it waits for the client in a temporary file. */
 #include "session.h"
 
+#include <fcntl.h>
+#include <string.h>
 #include <weft/internal/errors.h>
 
 /* A session may hold this much however full the server is, so small calls always get through. */
@@ -28,38 +30,30 @@ void session_count(struct session *session, enum memory_use use, int64_t change)
 {
     if (change == 0)
         return;
-    session->used[use] += change;
-    session->server->used[use] += change;
+    session->memory.used[use] += change;
+    session->server->memory.used[use] += change;
     if (change < 0 && session->reader_waits)
         weft_cond_signal(session->memory_freed);
 }
 
 /* Whether `size` more bytes fit, both in the whole limit and in the share of it that `use` gets. */
-static bool fits_in(size_t limit, const int64_t used[], enum memory_use use, int64_t size,
+static bool fits_in(const struct memory *memory, enum memory_use use, int64_t size,
                     enum share share)
 {
-    return used[use] + size <= (int64_t)limit / WHOLE_LIMIT * share &&
-           used[REQUESTS] + used[ANSWERS] + size <= (int64_t)limit;
-}
-
-static bool fits_in_server(const weft_rpc_server *server, enum memory_use use, int64_t size,
-                           enum share share)
-{
-    int64_t used[] = {server->used[REQUESTS], server->used[ANSWERS]};
-    return fits_in(server->options.max_bytes, used, use, size, share);
+    return memory->used[use] + size <= memory->limit / WHOLE_LIMIT * share &&
+           memory->used[REQUESTS] + memory->used[ANSWERS] + size <= memory->limit;
 }
 
 static bool fits(const struct session *session, enum memory_use use, int64_t size, enum share share)
 {
-    return session->used[REQUESTS] + session->used[ANSWERS] + size <= ALWAYS_ALLOWED ||
-           (fits_in(session->server->options.max_connection_bytes, session->used, use, size,
-                    share) &&
-            fits_in_server(session->server, use, size, share));
+    const struct memory *own = &session->memory;
+    return own->used[REQUESTS] + own->used[ANSWERS] + size <= ALWAYS_ALLOWED ||
+           (fits_in(own, use, size, share) && fits_in(&session->server->memory, use, size, share));
 }
 
 bool session_is_idle(const struct session *session)
 {
-    return session->running == 0 && session->link.unsent == 0 && session->used[ON_DISK] == 0;
+    return session->running == 0 && session->link.unsent == 0 && session->memory.used[ON_DISK] == 0;
 }
 
 /* While memory is plentiful, a large frame is counted step by step, so a client that stops in the
@@ -71,12 +65,10 @@ bool session_reserve(struct session *session, size_t size, size_t arrived)
     int64_t rest = (int64_t)size + JOB_OVERHEAD - session->reserved;
     if (rest == 0 || (int64_t)arrived < session->reserved)
         return true;
-    size_t own_limit = session->server->options.max_connection_bytes;
-    bool one_step = size > arrived + STEP &&
-                    fits_in(own_limit, session->used, REQUESTS, rest, FOR_REQUESTS) &&
-                    fits_in_server(session->server, REQUESTS, STEP, FOR_PARTS);
-    if (!one_step && !fits(session, REQUESTS, rest, FOR_REQUESTS))
+    if (!fits(session, REQUESTS, rest, FOR_REQUESTS))
         return false;
+    bool one_step =
+        size > arrived + STEP && fits_in(&session->server->memory, REQUESTS, STEP, FOR_PARTS);
     session_count(session, REQUESTS, one_step ? STEP : rest);
     session->reserved += one_step ? STEP : rest;
     return true;
@@ -87,7 +79,7 @@ bool session_may_run(const struct session *session, const struct method *method)
     int64_t expected = method->reply_size;
     if (session_is_idle(session))
         return expected <= ALWAYS_ALLOWED || fits(session, ANSWERS, expected, FOR_AN_ONLY_ANSWER);
-    return session->used[ON_DISK] == 0 && fits(session, ANSWERS, expected, FOR_ANSWERS);
+    return session->memory.used[ON_DISK] == 0 && fits(session, ANSWERS, expected, FOR_ANSWERS);
 }
 
 /* A connection whose answer cannot be queued is ended, or its caller would wait for ever. */
@@ -99,23 +91,75 @@ void session_send(struct session *session, const struct rpc_frame *frame)
     session_count(session, ANSWERS, (int64_t)(session->link.unsent - before));
 }
 
-int session_answer(struct session *session, uint64_t id, int code, const void *data, size_t size)
+void session_send_error(struct session *session, uint64_t id, int code, const char *message)
 {
-    struct rpc_frame frame = {.type = code ? RPC_ERROR : RPC_RESPONSE,
-                              .id = id,
-                              .code = code,
-                              .payload = data,
-                              .payload_size = size};
-    if (size <= ALWAYS_ALLOWED || fits(session, ANSWERS, (int64_t)size, WHOLE_LIMIT) ||
-        fits_in_server(session->server, ANSWERS, (int64_t)size, FOR_SURPRISES)) {
-        session_send(session, &frame);
+    session_send(session, &(struct rpc_frame){.type = RPC_ERROR,
+                                              .id = id,
+                                              .code = code,
+                                              .payload = message,
+                                              .payload_size = strlen(message)});
+}
+
+static struct rpc_frame frame_of(const struct answer *answer)
+{
+    return (struct rpc_frame){.type = answer->code ? RPC_ERROR : RPC_RESPONSE,
+                              .id = answer->id,
+                              .code = answer->code,
+                              .payload = weft_bytes_data(&answer->reply),
+                              .payload_size = weft_bytes_size(&answer->reply)};
+}
+
+/* The file has no name, so it goes when it is closed. /tmp is often in memory, and /var/tmp not. */
+static int write_to_file(struct answer *answer)
+{
+    const char *folder = secure_getenv("TMPDIR");
+    int fd = open(folder ? folder : "/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return -1;
+    struct rpc_frame frame = frame_of(answer);
+    weft_bytes bytes = {0};
+    ssize_t written = rpc_frame_put(&bytes, &frame) < 0 ? -1 : write(fd, bytes.data, bytes.end);
+    int error = written < 0 ? errno_get() : (size_t)written < bytes.end ? ENOSPC : 0;
+    if (error)
+        close(fd);
+    else
+        answer->file = (struct rpc_file){fd, written};
+    bytes_release(&bytes);
+    return errno_result(error);
+}
+
+/* It must not wait, even for the mutex. The worker would go on to the next handler, and the next,
+ * and each would then wait with an answer in memory. */
+int session_store_answer(struct session *session, struct answer *answer)
+{
+    const struct memory *all = &session->server->memory;
+    int64_t size = (int64_t)weft_bytes_size(&answer->reply), more = size - answer->counted;
+    if (size <= ALWAYS_ALLOWED || more <= 0)
+        return 0;
+    if (fits(session, ANSWERS, more, WHOLE_LIMIT) || fits_in(all, ANSWERS, more, FOR_SURPRISES)) {
+        session_count(session, ANSWERS, more);
+        answer->counted = size;
         return 0;
     }
-    if (session->server->used[ON_DISK] + (int64_t)size > DISK_MAX)
-        return errno_result(ENOBUFS);
-    ssize_t written = rpc_link_send_through_file(&session->link, &frame);
-    if (written < 0)
-        return -1;
-    session_count(session, ON_DISK, written);
-    return 0;
+    int result =
+        all->used[ON_DISK] + size > DISK_MAX ? errno_result(ENOBUFS) : write_to_file(answer);
+    session_count(session, ON_DISK, (int64_t)answer->file.size);
+    bytes_release(&answer->reply);
+    return result;
+}
+
+void session_end_answer(struct session *session, struct answer *answer, bool wanted)
+{
+    struct rpc_frame frame = frame_of(answer);
+    if (answer->file.size == 0 && wanted) {
+        session_send(session, &frame);
+    } else if (answer->file.size > 0 &&
+               (!wanted || rpc_link_send_file(&session->link, answer->file) < 0)) {
+        session_count(session, ON_DISK, -(int64_t)answer->file.size);
+        close(answer->file.fd);
+        if (wanted)
+            session_send_error(session, answer->id, WEFT_RPC_INTERNAL, strerror(ENOMEM));
+    }
+    session_count(session, ANSWERS, -answer->counted);
+    bytes_release(&answer->reply);
 }

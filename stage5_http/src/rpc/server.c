@@ -59,8 +59,8 @@ static void take_call(struct session *session, const struct rpc_frame *frame)
              (int)frame->method_size, frame->method);
     weft_log_warn(logger, "%s", message);
     if (frame->type == RPC_REQUEST)
-        session_answer(session, frame->id, method ? WEFT_RPC_INTERNAL : WEFT_RPC_NO_METHOD, message,
-                       strlen(message));
+        session_send_error(session, frame->id, method ? WEFT_RPC_INTERNAL : WEFT_RPC_NO_METHOD,
+                           message);
 }
 
 /* Takes every whole frame that has arrived. Afterwards errno is ENODATA if more bytes are needed,
@@ -135,6 +135,7 @@ static enum weft_tcp_next serve(weft_tcp_connection *connection, weft_stream *st
         .link = {stream, weft_mutex_create(), server->options.silence, .sent = link_sent},
         .worker = weft_worker_index(),
         .fibers = weft_group_open(),
+        .memory.limit = (int64_t)server->options.max_connection_bytes,
         .memory_freed = weft_cond_create(),
     };
     rpc_queue_init(&session.waiting);
@@ -180,6 +181,7 @@ weft_rpc_server *weft_rpc_server_create_sized(const struct weft_rpc_server_optio
     if (!server)
         return NULL;
     server->options = options;
+    server->memory.limit = (int64_t)options.max_bytes;
     server->tcp = weft_tcp_server_create(
         serve, server,
         &(struct weft_tcp_options){.name = "rpc", .max_connections = options.max_connections});

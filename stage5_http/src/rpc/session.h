@@ -24,14 +24,28 @@ struct method {
     _Atomic int64_t duration, reply_size; /* averages of its recent calls; 0 before the first */
 };
 
-enum memory_use { REQUESTS, ANSWERS, ON_DISK, USE_COUNT };
+/* The bytes that one session holds, or all of a server's sessions together. */
+enum memory_use { REQUESTS, ANSWERS, ON_DISK };
+struct memory {
+    _Atomic int64_t used[3];
+    int64_t limit;
+};
+
+/* What a handler gives back. */
+struct answer {
+    uint64_t id;
+    int code;
+    weft_bytes reply;
+    int64_t counted;      /* the bytes that it counts for, among the ANSWERS */
+    struct rpc_file file; /* holds its frame in place of `reply`, unless the size is 0 */
+};
 
 struct weft_rpc_server {
     struct weft_rpc_server_options options;
     void *methods; /* a tree of <search.h>; fixed once it listens, so it is read with no lock */
     bool listening;
     struct weft_tcp_server *tcp;
-    _Atomic int64_t used[USE_COUNT]; /* bytes, by all sessions together */
+    struct memory memory;
     struct turn {
         weft_mutex *mutex;
         int waiting; /* fibers */
@@ -50,15 +64,21 @@ struct session {
     struct rpc_table requests; /* the jobs that a caller waits for */
     int starting;              /* fibers that are spawned, and have not yet taken a job */
     int running;
-    int64_t used[USE_COUNT];
-    int64_t reserved; /* of those bytes, for the frame that is being read */
+    struct memory memory;
+    int64_t reserved; /* of that memory, for the frame that is being read */
     bool reader_waits;
     weft_cond *memory_freed;
 };
 
-/* The link's mutex must be held for all of these. */
+/* The link's mutex must be held for all of these, except the first. */
 
-/* memory.c */
+/* memory.c. Finds room for a new answer, in memory or in a file, without a wait.
+ * Errors: ENOBUFS, and those of a file. */
+int session_store_answer(struct session *session, struct answer *answer);
+
+/* Sends a stored answer if it is still wanted, and frees it. */
+void session_end_answer(struct session *session, struct answer *answer, bool wanted);
+
 void session_count(struct session *session, enum memory_use use, int64_t change);
 bool session_is_idle(const struct session *session);
 bool session_may_run(const struct session *session, const struct method *method);
@@ -67,8 +87,7 @@ bool session_may_run(const struct session *session, const struct method *method)
  * reader must wait. */
 bool session_reserve(struct session *session, size_t size, size_t arrived);
 
-/* Code 0 is success. Only a large answer can fail: with ENOBUFS, or the error of a file. */
-int session_answer(struct session *session, uint64_t id, int code, const void *data, size_t size);
+void session_send_error(struct session *session, uint64_t id, int code, const char *message);
 void session_send(struct session *session, const struct rpc_frame *frame);
 
 /* jobs.c. The job takes over the `reserved` bytes of its frame. Errors: ENOMEM. */
