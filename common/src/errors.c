@@ -22,17 +22,17 @@ void panic(const char *format, ...)
     abort();
 }
 
-__attribute__((noinline)) int errno_get(void)
+NOT_INLINED int errno_get(void)
 {
     return errno;
 }
 
-__attribute__((noinline)) void errno_set(int error)
+NOT_INLINED void errno_set(int error)
 {
     errno = error;
 }
 
-__attribute__((noinline)) long syscall_result(long result)
+NOT_INLINED long syscall_result(long result)
 {
     return result == -1 ? -errno : result;
 }

@@ -28,8 +28,7 @@ weft_coro *coro_current(void)
 
 /* If this were inlined, a caller could reuse the address of `running` after it has changed
  * thread. */
-__attribute__((noinline)) int coro_switch(weft_coro *from, enum weft_coro_state state,
-                                          weft_coro *to)
+NOT_INLINED int coro_switch(weft_coro *from, weft_coro *to, enum weft_coro_state state)
 {
     from->state = state;
     if (RARELY(running != from)) { /* we are in a coroutine that `from` has resumed */
@@ -59,16 +58,16 @@ static void coro_main(void)
     annotate_arrive(self);
     self->fn(self->arg);
     /* The stack cannot be freed here, while we run on it. That is left to weft_coro_destroy. */
-    coro_switch(self, WEFT_CORO_DONE, self->caller);
+    coro_switch(self, self->caller, WEFT_CORO_DONE);
 }
 
 /* A thread takes ids a block at a time, so that threads seldom write to the shared counter. */
 static uint64_t new_id(void)
 {
-    enum { BLOCK = 1000 };
+    enum { BLOCK = 1024 };
     static _Atomic uint64_t taken;
     static _Thread_local uint64_t last;
-    if (last % BLOCK == 0)
+    if (RARELY(last % BLOCK == 0))
         last = atomic_fetch_add(&taken, BLOCK);
     return ++last;
 }
@@ -76,12 +75,11 @@ static uint64_t new_id(void)
 void *coro_create(size_t record_size, void (*fn)(void *), void *arg, size_t stack_size)
 {
     enum { CACHE_LINE = 64 };
-    struct stack stack;
-    if (stack_allocate(&stack, stack_size ? stack_size : WEFT_STACK_DEFAULT) < 0)
+    struct stack *stack = stack_allocate(stack_size ? stack_size : WEFT_STACK_DEFAULT);
+    if (!stack)
         return NULL;
-    size_t usable = (stack_top(stack) - stack.base - record_size) / CACHE_LINE * CACHE_LINE;
-
-    weft_coro *coro = (weft_coro *)(stack.base + usable);
+    char *place = (char *)stack - record_size;
+    weft_coro *coro = (weft_coro *)(place - (uintptr_t)place % CACHE_LINE);
     coro->state = WEFT_CORO_NEW;
     coro->innermost = NULL;
     coro->yield = NULL;
@@ -90,7 +88,7 @@ void *coro_create(size_t record_size, void (*fn)(void *), void *arg, size_t stac
     coro->id = new_id();
     coro->stack = stack;
     coro->tool_data = NULL;
-    context_make(&coro->context, stack.base, usable, coro_main);
+    context_make(&coro->context, stack->base, (char *)coro - stack->base, coro_main);
     annotate_create(coro);
     return coro;
 }
@@ -111,7 +109,7 @@ void weft_coro_resume(weft_coro *coro)
               coro->state == WEFT_CORO_DONE ? "has ended" : "is in use");
 
     coro->caller = coro_current();
-    coro_switch(coro->caller, WEFT_CORO_WAITING, coro);
+    coro_switch(coro->caller, coro, WEFT_CORO_WAITING);
 }
 
 void weft_coro_yield(void)
@@ -122,7 +120,7 @@ void weft_coro_yield(void)
     if (self->yield)
         self->yield();
     else
-        coro_switch(self, WEFT_CORO_SUSPENDED, self->caller);
+        coro_switch(self, self->caller, WEFT_CORO_SUSPENDED);
 }
 
 void weft_coro_destroy(weft_coro *coro)

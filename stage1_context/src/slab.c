@@ -117,7 +117,7 @@ int slab_take(struct stack *stack, int order)
     spin_unlock(&lock);
 
     char *base = slab->memory + index * slab->stride + STACK_GUARD_SIZE;
-    *stack = (struct stack){base, WEFT_STACK_MIN << order, slab};
+    *stack = (struct stack){.base = base, .size = WEFT_STACK_MIN << order, .slab = slab};
     return 0;
 }
 

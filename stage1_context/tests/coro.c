@@ -84,7 +84,7 @@ TEST(yield_goes_to_the_latest_resumer)
 
 static void suspend(weft_coro *outer)
 {
-    coro_switch(outer, WEFT_CORO_SUSPENDED, outer->caller);
+    coro_switch(outer, outer->caller, WEFT_CORO_SUSPENDED);
 }
 
 static void suspend_chain(void *outer)

@@ -4,13 +4,29 @@
 #include <weft/channel.h>
 #include <weft/fiber.h>
 
-static void yield_often(void *count)
+static __attribute__((noinline)) void yield_often(void *count)
 {
     for (long i = *(long *)count; i > 0; i--)
         weft_yield();
 }
 
+/* The two fibers call weft_yield from different places, so the CPU mispredicts each return. */
+static void take_turns_with(void (*fn)(void *), long count)
+{
+    long each = count / 2;
+    weft_fiber *other = weft_spawn(fn, &each);
+    for (long i = 0; i < each; i++)
+        weft_yield();
+    weft_join(other);
+}
+
 static void yields(long count)
+{
+    take_turns_with(yield_often, count);
+}
+
+/* Here they run the same code, as the fibers of a server do. */
+static void yields_in_one_place(long count)
 {
     long each = count / 2;
     weft_fiber *other = weft_spawn(yield_often, &each);
@@ -29,10 +45,7 @@ static void divide_and_yield(void *count)
 
 static void yields_after_division(long count)
 {
-    long each = count / 2;
-    weft_fiber *other = weft_spawn(divide_and_yield, &each);
-    yield_often(&each);
-    weft_join(other);
+    take_turns_with(divide_and_yield, count);
 }
 
 static void nothing(void *arg)
@@ -77,6 +90,7 @@ static void measure(void *arg)
     (void)arg;
     bench_time("yield-after-division/weft", yields_after_division, 100000);
     bench_time("yield/weft", yields, 100000);
+    bench_time("yield-in-one-place/weft", yields_in_one_place, 100000);
     bench_time("spawn/weft", spawns, 25000);
     bench_time("channel/weft", round_trips, 25000);
 }

@@ -20,7 +20,7 @@ enum event {
     /* These are on only while a tool needs them. */
     EVENT_PICK, /* the worker's loop is about to take a fiber from its queue */
     EVENT_RUN,
-    EVENT_STOP,
+    EVENT_STOP, /* `detail` points to the stop_reason */
     EVENT_WAKE,
     EVENT_STEAL, /* `detail` is the victim */
     EVENT_POLL,  /* a busy worker has polled its back end */
@@ -31,8 +31,13 @@ extern unsigned events_wanted __attribute__((visibility("hidden")));
 
 void handle_event(enum event event, weft_fiber *fiber, void *detail);
 
+static inline bool event_is_wanted(enum event event)
+{
+    return RARELY(events_wanted & (1U << event));
+}
+
 static inline void note_event(enum event event, weft_fiber *fiber, void *detail)
 {
-    if (RARELY(events_wanted & (1U << event)))
+    if (event_is_wanted(event))
         handle_event(event, fiber, detail);
 }

@@ -36,6 +36,15 @@ void fiber_add_cleanup(weft_fiber *self, struct cleanup *cleanup)
     list_append(self->cleanups.next, &cleanup->link); /* at the front */
 }
 
+void fiber_run_cleanups(weft_fiber *self)
+{
+    for (struct list *link; (link = list_pop(&self->cleanups));) {
+        struct cleanup *cleanup = container_of(link, struct cleanup, link);
+        weft_shield();
+        cleanup->run(cleanup);
+    }
+}
+
 struct cleanup *fiber_find_cleanup(weft_fiber *self, const void *key)
 {
     list_for_each (link, &self->cleanups)

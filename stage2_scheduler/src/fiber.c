@@ -5,24 +5,41 @@
 #include <ctype.h>
 #include <weft/internal/sized.h>
 
-static void fiber_main(void *arg)
+/* A worker has one hold on the run while it has any fiber. So most spawns and ends write to no
+ * variable that all workers share. */
+static void add_to_worker(struct worker *worker, weft_fiber *fiber)
 {
-    weft_fiber *self = container_of(weft_coro_self(), weft_fiber, coro);
-    begin_first_turn(self);
-    self->fn(arg);
-
-    for (struct list *link; (link = list_pop(&self->cleanups));) {
-        struct cleanup *cleanup = container_of(link, struct cleanup, link);
-        weft_shield();
-        cleanup->run(cleanup);
-    }
-    if (self->locks_held > 0)
-        panic("a fiber must unlock its mutexes before it ends");
-    self->switch_hooks = NULL;
-    schedule(self, STOP_END);
+    spin_lock(&worker->lock);
+    if (RARELY(list_is_empty(&worker->fibers)))
+        runtime.holds++;
+    list_append(&worker->fibers, &fiber->sibling);
+    fiber->worker = worker;
+    spin_unlock(&worker->lock);
 }
 
-static void copy_name(weft_fiber *fiber, const char *name)
+/* Returns true if it was the worker's last. The caller must then call runtime_release. */
+static bool remove_from_worker(weft_fiber *fiber)
+{
+    struct worker *worker = fiber->worker;
+    spin_lock(&worker->lock);
+    list_remove(&fiber->sibling);
+    bool last = list_is_empty(&worker->fibers);
+    spin_unlock(&worker->lock);
+    return last;
+}
+
+/* Gives a stolen fiber to its thief. */
+void fiber_move(weft_fiber *fiber, struct worker *to)
+{
+    runtime_hold(); /* for the moment in which the fiber belongs to no worker */
+    bool was_last = remove_from_worker(fiber);
+    add_to_worker(to, fiber);
+    if (was_last)
+        runtime_release();
+    runtime_release();
+}
+
+NOT_INLINED static void copy_name(weft_fiber *fiber, const char *name)
 {
     int length = 0;
     for (; name && name[length] && length < WEFT_NAME_MAX; length++)
@@ -30,22 +47,27 @@ static void copy_name(weft_fiber *fiber, const char *name)
     fiber->name[length] = '\0';
 }
 
-/* Makes a fiber that no worker knows of yet. The caller must be a fiber, or hold the run. */
-inline weft_fiber *fiber_create(void (*fn)(void *), void *arg,
-                                const struct weft_fiber_options *options)
+static bool can_pin(const struct weft_fiber_options *options)
 {
-    bool no_such_worker = options->worker < 0 || options->worker >= runtime.workers_asked;
-    if (!fn || (options->pinned && (no_such_worker || options->migratable))) {
+    return options->worker >= 0 && options->worker < runtime.workers_asked && !options->migratable;
+}
+
+/* Makes a fiber that no worker knows of yet. The caller must be a fiber, or hold the run. */
+weft_fiber *fiber_create(void (*fn)(void *), void *arg, const struct weft_fiber_options *options)
+{
+    if (!fn || (options->pinned && !can_pin(options))) {
         errno = EINVAL;
         return NULL;
     }
-    weft_fiber *fiber = coro_create(fiber_size, fiber_main, arg, options->stack_size);
+    weft_fiber *fiber = coro_create(fiber_size, fiber_main, NULL, options->stack_size);
     if (!fiber)
         return NULL;
 
     memset((char *)fiber + sizeof fiber->coro, 0, fiber_size - sizeof fiber->coro);
     fiber->coro.yield = weft_yield;
+    fiber->coro.arg = fiber;
     fiber->fn = fn;
+    fiber->arg = arg;
     fiber->deadline = WEFT_FOREVER;
     fiber->stealable = !options->pinned && runtime.worker_count > 1;
     fiber->migratable = options->migratable;
@@ -60,7 +82,7 @@ inline weft_fiber *fiber_create(void (*fn)(void *), void *arg,
 }
 
 /* Gives a new fiber to a worker. `site` is the code that asked for it, for reports. */
-inline void fiber_start(weft_fiber *fiber, const struct weft_fiber_options *options, void *site)
+void fiber_start(weft_fiber *fiber, const struct weft_fiber_options *options, void *site)
 {
     note_event(EVENT_SPAWN, fiber, site);
     struct worker *here = bound_worker, *worker = here;
@@ -68,7 +90,7 @@ inline void fiber_start(weft_fiber *fiber, const struct weft_fiber_options *opti
         worker = &runtime.workers[options->worker % runtime.worker_count];
     else if (!here)
         worker = &runtime.workers[fiber->coro.id % runtime.worker_count];
-    worker_add_fiber(worker, fiber);
+    add_to_worker(worker, fiber);
     if (worker == here)
         queue_push(worker, fiber);
     else if (fiber->stealable)
@@ -77,42 +99,44 @@ inline void fiber_start(weft_fiber *fiber, const struct weft_fiber_options *opti
         fiber_ready(fiber);
 }
 
-static weft_fiber *fiber_spawn(void (*fn)(void *), void *arg,
-                               const struct weft_fiber_options *options, void *site)
+HOT_PATH static weft_fiber *spawn(void (*fn)(void *), void *arg,
+                                  const struct weft_fiber_options *options, size_t options_size,
+                                  void *site)
 {
+    struct weft_fiber_options copy;
+    if (RARELY(!options || options_size != sizeof copy)) {
+        if (sized_read(&copy, sizeof copy, options, options_size) < 0)
+            return NULL;
+        options = &copy;
+    }
     bool on_fiber = bound_worker && bound_worker->running; /* then the run cannot end now */
-    if (!on_fiber && !runtime_hold()) {
+    if (RARELY(!on_fiber) && !runtime_hold()) {
         errno = ESRCH;
         return NULL;
     }
     weft_fiber *fiber = fiber_create(fn, arg, options);
     if (fiber)
         fiber_start(fiber, options, site);
-    if (!on_fiber)
+    if (RARELY(!on_fiber))
         runtime_release();
     return fiber;
 }
 
 weft_fiber *weft_spawn(void (*fn)(void *), void *arg)
 {
-    return fiber_spawn(fn, arg, &(struct weft_fiber_options){0}, __builtin_return_address(0));
+    return spawn(fn, arg, NULL, 0, __builtin_return_address(0));
 }
 
 weft_fiber *weft_spawn_with_sized(void (*fn)(void *), void *arg,
-                                  const struct weft_fiber_options *given, size_t given_size)
+                                  const struct weft_fiber_options *options, size_t options_size)
 {
-    if (given && given_size == sizeof *given) /* the usual case needs no copy */
-        return fiber_spawn(fn, arg, given, __builtin_return_address(0));
-    struct weft_fiber_options options;
-    if (sized_read(&options, sizeof options, given, given_size) < 0)
-        return NULL;
-    return fiber_spawn(fn, arg, &options, __builtin_return_address(0));
+    return spawn(fn, arg, options, options_size, __builtin_return_address(0));
 }
 
 /* Called once the fiber has ended and is off its stack. */
-void fiber_finish(weft_fiber *fiber)
+HOT_PATH void fiber_finish(weft_fiber *fiber)
 {
-    bool was_last = worker_remove_fiber(fiber);
+    bool was_last = remove_from_worker(fiber);
     bool detached = fiber->detached; /* if so, it stays so, and no lock is needed */
     if (!detached) {
         struct wait_lock *lock = lock_object(fiber);

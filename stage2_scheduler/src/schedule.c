@@ -8,7 +8,7 @@
  *
  * A fiber that stops takes the next one from the queue and switches straight to it. Until that
  * switch is done, the old fiber is still using its stack. Another worker must not run it yet, and
- * nobody may free it. So the code that runs next queues or frees it, in put_away_previous.
+ * nobody may free it. So it leaves such work in worker->put_away, for the code that runs next.
  *
  * If no fiber is ready, or there is other work, the switch goes to the loop in worker.c instead. */
 #include "scheduler.h"
@@ -17,24 +17,17 @@ _Thread_local struct worker *bound_worker;
 
 /* this_worker, weft_self and fiber_self are never inlined. The caller could keep the address of
  * bound_worker across a switch, and after the switch it may be on another thread. */
-__attribute__((noinline)) struct worker *this_worker(void)
+NOT_INLINED struct worker *this_worker(void)
 {
     return bound_worker;
 }
 
-__attribute__((noinline)) weft_fiber *weft_self(void)
+NOT_INLINED weft_fiber *weft_self(void)
 {
     return bound_worker ? bound_worker->running : NULL;
 }
 
-static inline weft_fiber *running_fiber(const char *call)
-{
-    if (!bound_worker || !bound_worker->running)
-        panic("%s must be called on a fiber, inside weft_run", call);
-    return bound_worker->running;
-}
-
-__attribute__((noinline)) weft_fiber *fiber_self(const char *call)
+NOT_INLINED weft_fiber *fiber_self(const char *call)
 {
     return running_fiber(call);
 }
@@ -60,19 +53,8 @@ void queue_share(struct worker *worker, weft_fiber *fiber)
         wake_a_thief();
 }
 
-inline void queue_push(struct worker *self, weft_fiber *fiber)
-{
-    if (RARELY(fiber->stealable)) {
-        queue_share(self, fiber);
-        return;
-    }
-    fiber->ticket = self->tickets;
-    atomic_store_explicit(&self->tickets, fiber->ticket + 1, memory_order_relaxed);
-    list_append(&self->local, &fiber->link);
-}
-
-/* Takes the first shared fiber, if it has waited longer than the first local one. */
-static __attribute__((noinline)) weft_fiber *pop_shared(struct worker *self)
+/* Takes the fiber that has waited longest, from whichever queue it is in. */
+NOT_INLINED static weft_fiber *pop_oldest(struct worker *self)
 {
     spin_lock(&self->lock);
     weft_fiber *fiber = list_is_empty(&self->shared) ? NULL : fiber_at(self->shared.next);
@@ -83,71 +65,122 @@ static __attribute__((noinline)) weft_fiber *pop_shared(struct worker *self)
         atomic_store_explicit(&self->shared_count, self->shared_count - 1, memory_order_relaxed);
     }
     spin_unlock(&self->lock);
-    return fiber;
-}
-
-static inline weft_fiber *queue_pop(struct worker *self)
-{
-    weft_fiber *fiber = RARELY(self->shared_count > 0) ? pop_shared(self) : NULL;
     return fiber ? fiber : fiber_at(list_pop(&self->local));
 }
 
+static weft_fiber *queue_pop(struct worker *self)
+{
+    return RARELY(self->shared_count > 0) ? pop_oldest(self) : fiber_at(list_pop(&self->local));
+}
+
+static void requeue(weft_fiber *fiber)
+{
+    queue_push(fiber->worker, fiber);
+}
+
+static void note_block(weft_fiber *fiber)
+{
+    note_event(EVENT_BLOCK, fiber, NULL);
+}
+
 /* The first step after every switch. `current` is the fiber that runs now, or NULL for the loop. */
-static inline void put_away_previous(struct worker *self, weft_fiber *current)
+static void arrive(struct worker *self, weft_fiber *current)
 {
     weft_fiber *previous = self->running;
+    void (*put_away)(weft_fiber *) = self->put_away;
     self->running = current;
-    if (RARELY(!previous))
-        return;
-    if (!RARELY(self->stop_reason != STOP_YIELD))
-        queue_push(self, previous);
-    else if (self->stop_reason == STOP_END)
-        fiber_finish(previous);
-    else if (previous->wait.kind->owner && !previous->wait.timer.previous)
-        note_event(EVENT_BLOCK, previous, NULL);
+    self->budget = CALL_BUDGET;
+    if (RARELY(put_away)) {
+        self->put_away = NULL;
+        put_away(previous);
+    }
 }
 
-static inline void run_switch_hooks(weft_fiber *self, bool leaving)
+/* Switches to the next fiber or to the loop. Returns when something switches back. */
+static void switch_away(weft_fiber *self, enum stop_reason reason)
 {
-    for (struct switch_hook *hook = self->switch_hooks; RARELY(hook); hook = hook->next)
-        hook->run(hook, self, leaving);
-}
-
-static inline void begin_turn(struct worker *worker, weft_fiber *self)
-{
-    put_away_previous(worker, self);
-    worker->budget = CALL_BUDGET;
-    note_event(EVENT_RUN, self, NULL);
-}
-
-void begin_first_turn(weft_fiber *self)
-{
-    begin_turn(bound_worker, self);
-    atomic_store_explicit(&self->state, WEFT_FIBER_RUNNING, memory_order_relaxed);
-    errno = 0;
-}
-
-/* Stops the calling fiber, whose state is no longer RUNNING. Returns when its next turn begins. */
-inline __attribute__((always_inline)) void schedule(weft_fiber *self, enum stop_reason reason)
-{
-    struct worker *worker = bound_worker;
-    int saved_errno = *worker->errno_address;
-    run_switch_hooks(self, true);
-    self->stealable = self->migratable;
-    worker->stop_reason = reason;
-    note_event(EVENT_STOP, self, NULL);
+    struct worker *worker = self->worker;
+    if (reason == STOP_END)
+        worker->put_away = fiber_finish;
+    else if (reason == STOP_YIELD && RARELY(self->stealable))
+        worker->put_away = requeue;
+    else if (reason == STOP_YIELD)
+        queue_push(worker, self); /* safe already: only this thread takes from the local queue */
+    else if (RARELY(self->wait.kind->owner) && !self->wait.timer.previous)
+        worker->put_away = note_block;
 
     /* Fibers that are always ready must not shut out those that wait for something. */
     bool other_work = RARELY(--worker->until_poll < 0) || RARELY(worker->mailbox);
     weft_fiber *next = other_work ? NULL : queue_pop(worker);
-    coro_switch(&self->coro, reason == STOP_END ? WEFT_CORO_DONE : WEFT_CORO_SUSPENDED,
-                next ? &next->coro : worker->loop);
+    coro_switch(&self->coro, next ? &next->coro : self->worker->loop,
+                reason == STOP_END ? WEFT_CORO_DONE : WEFT_CORO_SUSPENDED);
+    arrive(self->worker, self); /* it may be another worker now */
+}
 
-    worker = self->worker; /* it may be another one now */
-    begin_turn(worker, self);
+static void run_switch_hooks(weft_fiber *self, bool leaving)
+{
+    for (struct switch_hook *hook = self->switch_hooks; hook; hook = hook->next)
+        hook->run(hook, self, leaving);
+    self->stealable = self->migratable; /* which a hook may have changed */
+}
+
+/* For a fiber that has switch hooks, or while a tool watches every switch. */
+HOT_PATH static void switch_with_hooks(weft_fiber *self, enum stop_reason reason)
+{
+    run_switch_hooks(self, true);
+    note_event(EVENT_STOP, self, &reason);
+    switch_away(self, reason);
+    note_event(EVENT_RUN, self, NULL);
     run_switch_hooks(self, false);
+}
+
+/* Stops the calling fiber, whose state is no longer RUNNING. Returns when its next turn begins. */
+static void schedule(weft_fiber *self, enum stop_reason reason)
+{
+    int saved_errno = *self->worker->errno_address;
+    if (RARELY(self->switch_hooks) || event_is_wanted(EVENT_STOP))
+        switch_with_hooks(self, reason);
+    else
+        switch_away(self, reason);
     atomic_store_explicit(&self->state, WEFT_FIBER_RUNNING, memory_order_relaxed);
-    *worker->errno_address = saved_errno;
+    *self->worker->errno_address = saved_errno;
+}
+
+HOT_PATH int weft_yield(void)
+{
+    weft_fiber *self = running_fiber("weft_yield");
+    atomic_store_explicit(&self->state, WEFT_FIBER_READY, memory_order_relaxed);
+    schedule(self, STOP_YIELD);
+    return 0;
+}
+
+/* The last step of park. Returns the result of the wait. */
+HOT_PATH int switch_until_woken(weft_fiber *self)
+{
+    schedule(self, STOP_PARK);
+    if (RARELY(self->wait.kind->owner))
+        note_event(EVENT_UNBLOCK, self, NULL);
+    return self->wait.result;
+}
+
+/* Every fiber's coroutine runs this function. It begins just after a switch, and ends in one. */
+HOT_PATH void fiber_main(void *fiber)
+{
+    weft_fiber *self = fiber;
+    arrive(self->worker, self);
+    note_event(EVENT_RUN, self, NULL);
+    self->stealable = self->migratable;
+    atomic_store_explicit(&self->state, WEFT_FIBER_RUNNING, memory_order_relaxed);
+    *self->worker->errno_address = 0;
+
+    self->fn(self->arg);
+
+    if (RARELY(!list_is_empty(&self->cleanups)))
+        fiber_run_cleanups(self);
+    if (self->locks_held > 0)
+        panic("a fiber must unlock its mutexes before it ends");
+    note_event(EVENT_STOP, self, &(enum stop_reason){STOP_END});
+    switch_away(self, STOP_END);
 }
 
 /* For the loop: runs fibers until one switches back. Returns false if none was ready. */
@@ -156,16 +189,8 @@ bool run_fibers(struct worker *self)
     note_event(EVENT_PICK, NULL, NULL);
     weft_fiber *fiber = queue_pop(self);
     if (fiber) {
-        coro_switch(self->loop, WEFT_CORO_WAITING, &fiber->coro);
-        put_away_previous(self, NULL);
+        coro_switch(self->loop, &fiber->coro, WEFT_CORO_WAITING);
+        arrive(self, NULL);
     }
     return fiber != NULL;
-}
-
-int weft_yield(void)
-{
-    weft_fiber *self = running_fiber("weft_yield");
-    atomic_store_explicit(&self->state, WEFT_FIBER_READY, memory_order_relaxed);
-    schedule(self, STOP_YIELD);
-    return 0;
 }

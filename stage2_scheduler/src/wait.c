@@ -20,41 +20,7 @@
  * is in a table, and not inside the object. */
 #include "scheduler.h"
 
-enum { BUCKET_BITS = 10 };
-
-static struct bucket {
-    _Alignas(64) struct wait_lock lock;
-    struct list by_address; /* for address_queue */
-} buckets[1 << BUCKET_BITS];
-
-struct wait_lock *wait_lock_of(const void *object)
-{
-    /* Multiplying by 2^64 / the golden ratio spreads nearby addresses over the top bits. */
-    return &buckets[(uintptr_t)object * 0x9e3779b97f4a7c15 >> (64 - BUCKET_BITS)].lock;
-}
-
-void spend_budget(weft_fiber *self)
-{
-    if (--self->worker->budget < 0) {
-        self->worker->until_poll = 0; /* that was a long turn */
-        weft_yield();
-    }
-}
-
-int interruption(weft_fiber *self)
-{
-    if (self->cancelled && !self->shielded)
-        return ECANCELED;
-    if (self->deadline != WEFT_FOREVER && weft_now() >= self->deadline)
-        return ETIMEDOUT;
-    return 0;
-}
-
-int checkpoint(weft_fiber *self)
-{
-    spend_budget(self);
-    return interruption(self);
-}
+struct bucket buckets[1 << BUCKET_BITS];
 
 void wait_begin(weft_fiber *self, const struct wait_kind *kind, const void *object)
 {
@@ -81,9 +47,9 @@ void wait_add(weft_fiber *self, struct waiter *waiter, struct list *queue, struc
 static void deadline_passed(struct timer *timer)
 {
     weft_fiber *fiber = container_of(timer, weft_fiber, wait.timer);
-    bool ready = false;
+    bool (*is_ready)(const struct waiter *) = fiber->wait.kind->is_ready, ready = false;
     for (struct waiter *entry = fiber->wait.waiters; entry && !ready; entry = entry->next_of_fiber)
-        ready = entry->lock->is_ready && entry->lock->is_ready(entry);
+        ready = is_ready && is_ready(entry);
     bool retry = ready && fiber->wait.expired != timer->when;
     fiber->wait.expired = timer->when;
     fiber_wake(fiber, retry ? 0 : ETIMEDOUT);
@@ -93,28 +59,30 @@ int park(weft_fiber *self)
 {
     /* weft_cancel sets the flag and then looks for PARKED. We have set PARKED and now look at the
      * flag, so one of us sees the other. */
-    if (self->cancelled)
+    if (RARELY(self->cancelled))
         weft_cancel(self);
     if (self->deadline != WEFT_FOREVER && !self->wait.kind->untimed) {
         self->wait.timer.when = self->deadline;
         self->wait.timer.expire = deadline_passed;
         run_backend.add_timer(self->worker, &self->wait.timer);
     }
-    schedule(self, STOP_PARK);
-    if (self->wait.kind->owner)
-        note_event(EVENT_UNBLOCK, self, NULL);
-    return self->wait.result;
+    return switch_until_woken(self);
 }
 
-int wait_in(struct list *queue, struct wait_lock *lock, const struct wait_kind *kind, void *object)
+HOT_PATH int wait_with_data(weft_fiber *self, struct list *queue, struct wait_lock *lock,
+                            const struct wait_kind *kind, const void *object, void *data)
 {
-    weft_fiber *self = fiber_self(kind->name);
     struct waiter waiter;
-    waiter.data = object;
+    waiter.data = data;
     wait_begin(self, kind, object);
     wait_add(self, &waiter, queue, lock);
     wait_unlock(lock);
     return park(self);
+}
+
+int wait_in(struct list *queue, struct wait_lock *lock, const struct wait_kind *kind, void *object)
+{
+    return wait_with_data(fiber_self(kind->name), queue, lock, kind, object, object);
 }
 
 /* Runs on the fiber's worker, after the fiber has left its stack. */
@@ -124,7 +92,7 @@ static void end_wait(struct message *wake_up)
     if (fiber->wait.timer.previous)
         run_backend.remove_timer(fiber->worker, &fiber->wait.timer);
     for (struct waiter *waiter = fiber->wait.waiters; waiter; waiter = waiter->next_of_fiber) {
-        if (!waiter->chosen) {
+        if (RARELY(!waiter->chosen)) {
             spin_lock(&waiter->lock->spin);
             list_remove(&waiter->link);
             spin_unlock(&waiter->lock->spin);
@@ -137,8 +105,8 @@ static void end_wait(struct message *wake_up)
 /* Has the fiber's worker put it in a run queue. Any thread may call it. */
 void fiber_ready(weft_fiber *fiber)
 {
-    struct worker *here = this_worker();
-    if (here == fiber->worker && fiber != here->running) {
+    struct worker *here = bound_worker;
+    if (!RARELY(here != fiber->worker || fiber == here->running)) {
         end_wait(&fiber->wait.wake_up);
         return;
     }
@@ -163,7 +131,7 @@ static inline bool claim(weft_fiber *fiber, int state, int result)
     return true;
 }
 
-static void send_wake(weft_fiber *fiber)
+HOT_PATH void send_wake(weft_fiber *fiber)
 {
     note_event(EVENT_WAKE, fiber, NULL);
     fiber_ready(fiber);
@@ -175,7 +143,7 @@ void fiber_wake(weft_fiber *fiber, int result)
         send_wake(fiber);
 }
 
-void weft_cancel(weft_fiber *fiber)
+NOT_INLINED void weft_cancel(weft_fiber *fiber)
 {
     /* It needs no lock: whichever unshielded wait it finds the fiber in is one that must end. */
     fiber->cancelled = true;
@@ -196,20 +164,7 @@ bool wake(struct waiter *waiter, int result)
     return true;
 }
 
-/* Step 5 can take other locks and make a system call, so it is done after the unlock. */
-void wait_unlock(struct wait_lock *lock)
-{
-    struct waiter *woken = lock->first_woken;
-    lock->first_woken = NULL;
-    spin_unlock(&lock->spin);
-    while (woken) {
-        weft_fiber *fiber = woken->fiber;
-        woken = woken->next_woken; /* first, because the waiter is gone once its fiber runs */
-        send_wake(fiber);
-    }
-}
-
-struct waiter *wake_first(struct list *queue, int result)
+HOT_PATH struct waiter *wake_first(struct list *queue, int result)
 {
     while (!list_is_empty(queue)) {
         struct waiter *waiter = container_of(queue->next, struct waiter, link);

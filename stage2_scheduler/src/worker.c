@@ -83,28 +83,6 @@ static void read_mailbox(struct worker *self)
     }
 }
 
-/* A worker has one hold on the run while it has any fiber. So most spawns and ends write to no
- * variable that all workers share. */
-void worker_add_fiber(struct worker *worker, weft_fiber *fiber)
-{
-    spin_lock(&worker->lock);
-    if (list_is_empty(&worker->fibers))
-        runtime.holds++;
-    list_append(&worker->fibers, &fiber->sibling);
-    fiber->worker = worker;
-    spin_unlock(&worker->lock);
-}
-
-/* Returns true if it was the worker's last. The caller must then call runtime_release. */
-bool worker_remove_fiber(weft_fiber *fiber)
-{
-    spin_lock(&fiber->worker->lock);
-    list_remove(&fiber->sibling);
-    bool last = list_is_empty(&fiber->worker->fibers);
-    spin_unlock(&fiber->worker->lock);
-    return last;
-}
-
 /* Moves the older half of the victim's shared fibers here. Returns whether there were any. */
 static bool steal_from(struct worker *self, struct worker *victim)
 {
@@ -119,11 +97,7 @@ static bool steal_from(struct worker *self, struct worker *victim)
     /* One lock at a time: two workers that steal from each other must not deadlock. */
     for (int i = 0; i < count; i++) {
         note_event(EVENT_STEAL, stolen[i], victim);
-        runtime_hold(); /* for the moment in which the fiber belongs to no worker */
-        if (worker_remove_fiber(stolen[i]))
-            runtime_release();
-        worker_add_fiber(self, stolen[i]);
-        runtime_release();
+        fiber_move(stolen[i], self);
         queue_share(self, stolen[i]);
     }
     return count > 0;

@@ -2,7 +2,7 @@
 #include <fibers.h>
 #include <signal.h>
 #include <weft/coro.h>
-#include <weft/internal/worker.h>
+#include <weft/internal/wait.h>
 
 static void note_begin(void)
 {

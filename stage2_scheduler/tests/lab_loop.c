@@ -158,9 +158,11 @@ LAB_TEST(a_switch_keeps_errno_and_runs_the_hooks, 1)
 
 LAB_TEST(a_fiber_that_has_run_is_not_stealable, 1)
 {
-    weft_self()->stealable = true; /* as a new fiber is, when there are several workers */
+    weft_fiber *fiber = spawn(two_turns, "a");
+    fiber->stealable = true; /* as a new fiber is, when there are several workers */
     weft_yield();
-    ck_assert_msg(!weft_self()->stealable, "a fiber that is not migratable can still be stolen");
+    ck_assert_msg(!fiber->stealable, "a fiber that is not migratable can still be stolen");
+    weft_detach(fiber);
 }
 
 static atomic_bool thief_is_held, thief_has_looked;

@@ -14,8 +14,8 @@ static int watch(weft_fiber *self, struct fd_waiter *waiter)
 
 int fd_wait_any(weft_fiber *self, struct fd_waiter *waiters, size_t count)
 {
-    static const struct wait_kind one = {"descriptor", .external = true};
-    static const struct wait_kind many = {"descriptors", .external = true};
+    static const struct wait_kind one = {"descriptor", .external = true, .is_ready = fd_is_ready};
+    static const struct wait_kind many = {"descriptors", .external = true, .is_ready = fd_is_ready};
     for (size_t i = 0; i < count; i++)
         if (!slot_create(waiters[i].fd))
             return errno;

@@ -11,7 +11,7 @@ static weft_io take_over(struct slot *slot, int fd, enum fd_kind kind)
     slot_wake_all(slot); /* anyone who still waits for the number's last owner */
     slot->kind = kind;
     slot->short_read_drains = kind == FD_TCP;
-    slot->drained_by = NULL;
+    slot->drained_by = -1;
     weft_io io = make_tag(slot->generation, fd);
     slot->handle = io;
     wait_unlock(&slot->lock);

@@ -3,8 +3,8 @@
  * the next sibling. `previous` is the sibling before, or the parent of a first child.
  *
  * The links are inside the timers, so adding one needs no memory and cannot fail. Adding takes
- * constant time, and so does removing a timer that has no children. That is the common case, since
- * most waits end before their deadline. Any other removal takes logarithmic time on average. */
+ * constant time, and so does removing a timer with at most one child. Any other removal takes
+ * logarithmic time on average. */
 #include "heap.h"
 
 static void add_child(struct timer *parent, struct timer *child)
@@ -45,29 +45,40 @@ static struct timer *merge_siblings(struct timer *first)
     return tree;
 }
 
-static void add_tree(struct heap *heap, struct timer *tree)
-{
-    struct timer *root = merge(heap->top.child, tree);
-    heap->top.child = NULL;
-    add_child(&heap->top, root);
-}
-
+/* A server gives most waits the same timeout, so a new timer is seldom earlier than the one added
+ * before it. As that one's child, it extends a plain list, from which any timer leaves cheaply. */
 void heap_add(struct heap *heap, struct timer *timer)
 {
+    struct timer *newest = heap->newest;
     timer->order = heap->added++;
     timer->child = NULL;
-    add_tree(heap, timer);
+    add_child(newest && newest->when <= timer->when ? newest : &heap->top, timer);
+    heap->newest = timer;
 }
 
 void heap_remove(struct heap *heap, struct timer *timer)
 {
-    struct timer *previous = timer->previous;
+    struct timer *previous = timer->previous, *next = timer->next;
     if (!previous)
         return;
-    *(previous->child == timer ? &previous->child : &previous->next) = timer->next;
-    if (timer->next)
-        timer->next->previous = previous;
+    struct timer *children = merge_siblings(timer->child); /* this tree takes the timer's place */
+    if (children) {
+        children->previous = previous;
+        children->next = next;
+    }
+    *(previous->child == timer ? &previous->child : &previous->next) = children ? children : next;
+    if (next)
+        next->previous = children ? children : previous;
+    if (heap->newest == timer)
+        heap->newest = previous;
     timer->previous = NULL;
-    if (timer->child)
-        add_tree(heap, merge_siblings(timer->child));
+}
+
+struct timer *heap_first(struct heap *heap)
+{
+    struct timer *root = merge_siblings(heap->top.child);
+    heap->top.child = NULL;
+    if (root)
+        add_child(&heap->top, root);
+    return root;
 }

@@ -4,8 +4,9 @@
 #include <weft/internal/fiber.h>
 
 struct heap {
-    struct timer top; /* not a real timer: its only child is the earliest one */
-    uint64_t added;   /* gives each timer its `order`, so that equal times keep their order */
+    struct timer top;     /* not a real timer, but the parent of those that have no other */
+    struct timer *newest; /* the timer added last; once that is removed, its `previous` */
+    uint64_t added;       /* gives each timer its `order`, so that equal times keep their order */
 };
 
 void heap_add(struct heap *heap, struct timer *timer);
@@ -14,7 +15,4 @@ void heap_add(struct heap *heap, struct timer *timer);
 void heap_remove(struct heap *heap, struct timer *timer);
 
 /* The earliest timer, or NULL. */
-static inline struct timer *heap_first(const struct heap *heap)
-{
-    return heap->top.child;
-}
+struct timer *heap_first(struct heap *heap);

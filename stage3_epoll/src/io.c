@@ -8,8 +8,8 @@
 /* Returns 0 or an errno value. */
 static int wait_for_event(weft_fiber *self, weft_io io, short events)
 {
-    static const struct wait_kind reading = {"read", .external = true};
-    static const struct wait_kind writing = {"write", .external = true};
+    static const struct wait_kind reading = {"read", .external = true, .is_ready = fd_is_ready};
+    static const struct wait_kind writing = {"write", .external = true, .is_ready = fd_is_ready};
     struct slot *slot = handle_lock(io);
     if (!slot)
         return EBADF;

@@ -5,7 +5,7 @@
  * takes back a job that is still queued, and waits again, shielded, for one that has started. */
 #include <semaphore.h>
 #include <signal.h>
-#include <weft/internal/worker.h>
+#include <weft/internal/wait.h>
 #include <weft/offload.h>
 
 struct job {

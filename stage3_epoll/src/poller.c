@@ -22,7 +22,7 @@ static struct poller {
 } pollers[WEFT_WORKERS_MAX];
 
 static int poller_count;
-unsigned run_number;
+unsigned first_epoll_number = 1;
 
 int epoll_of(const struct worker *worker)
 {
@@ -73,7 +73,7 @@ static void sleep_until(struct worker *self, const struct timer *timer)
         clock_set_virtual(when);
 }
 
-static struct timer *due_timer(const struct poller *poller, weft_time now)
+static struct timer *due_timer(struct poller *poller, weft_time now)
 {
     struct timer *first = heap_first(&poller->timers);
     return first && first->when <= now ? first : NULL;
@@ -153,7 +153,6 @@ static int above_standard(int fd)
 /* Opens every poller as the run begins. Later, the program may have used up all descriptors. */
 static int pollers_open(void)
 {
-    run_number++;
     while (poller_count < runtime.worker_count) {
         struct poller *poller = &pollers[poller_count++];
         *poller = (struct poller){.wake_up = -1};
@@ -168,6 +167,7 @@ static int pollers_open(void)
 
 static void pollers_close(void)
 {
+    first_epoll_number += poller_count;
     while (poller_count > 0) {
         struct poller *poller = &pollers[--poller_count];
         SYSCALL(SYS_close, poller->wake_up);

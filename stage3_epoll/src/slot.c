@@ -45,7 +45,7 @@ int poll_now(int fd, int events)
     return count < 0 ? (int)count : entry.revents & POLLNVAL ? -EBADF : entry.revents;
 }
 
-static bool is_ready(const struct waiter *entry)
+bool fd_is_ready(const struct waiter *entry)
 {
     const struct fd_waiter *waiter = container_of(entry, struct fd_waiter, waiter);
     return poll_now(waiter->fd, (int)waiter->events) > 0;
@@ -63,7 +63,7 @@ struct slot *slot_create(int fd)
         if (!chunk)
             return NULL;
         for (int i = 0; i < CHUNK; i++) {
-            chunk[i] = (struct slot){.lock.is_ready = is_ready, .generation = 1};
+            chunk[i] = (struct slot){.generation = 1};
             list_init(&chunk[i].waiters);
         }
         if (!atomic_compare_exchange_strong(&chunks[fd / CHUNK], &none, chunk))
@@ -94,9 +94,10 @@ bool was_closed(const struct fd_waiter *waiter)
     return slot_find(waiter->fd)->generation != waiter->generation;
 }
 
-static struct worker *home_of(const struct slot *slot)
+struct worker *home_of(const struct slot *slot)
 {
-    return slot->run == run_number ? slot->home : NULL;
+    bool in_this_run = slot->home >= first_epoll_number;
+    return in_this_run ? &runtime.workers[slot->home - first_epoll_number] : NULL;
 }
 
 /* Adds the descriptor to the worker's epoll, or modifies its entry. Either way, epoll reports it if
@@ -116,12 +117,11 @@ static int arm(struct slot *slot, int fd, struct worker *self, int operation)
 static int move_home(struct slot *slot, int fd, struct worker *self)
 {
     if (home_of(slot))
-        SYSCALL(SYS_epoll_ctl, epoll_of(slot->home), EPOLL_CTL_DEL, fd, NULL);
-    slot->home = self;
-    slot->run = run_number;
+        SYSCALL(SYS_epoll_ctl, epoll_of(home_of(slot)), EPOLL_CTL_DEL, fd, NULL);
+    slot->home = first_epoll_number + self->index;
     int error = arm(slot, fd, self, EPOLL_CTL_ADD);
     if (error)
-        slot->home = NULL;
+        slot->home = 0;
     return error;
 }
 
@@ -144,7 +144,7 @@ int slot_watch(struct slot *slot, struct fd_waiter *waiter, bool just_tried)
 void slot_retire(struct slot *slot)
 {
     slot->handle = 0;
-    slot->home = NULL;
+    slot->home = 0;
     slot->generation = slot->generation % INT32_MAX + 1; /* so that a handle is above 0 */
 }
 
@@ -191,7 +191,7 @@ void slot_deliver(struct worker *self, weft_io tag, uint32_t events)
         if (events & (EPOLLRDHUP | EPOLLPRI | ALWAYS))
             slot->short_read_drains = false;
         if (events & (EPOLLIN | EPOLLRDHUP | EPOLLPRI | ALWAYS))
-            atomic_store_explicit(&slot->drained_by, NULL, memory_order_relaxed);
+            atomic_store_explicit(&slot->drained_by, -1, memory_order_relaxed);
 
         bool more = wake_some(slot, events);
         bool one_shot_used = home_of(slot) != self && !list_is_empty(&slot->waiters);

@@ -3,28 +3,27 @@
 
 #include <sys/epoll.h>
 #include <weft/internal/fdwait.h>
-#include <weft/internal/worker.h>
 #include <weft/io.h>
 
 enum fd_kind { FD_OTHER, FD_SOCKET, FD_TCP };
 
 /* The atomic fields can be read without the lock. Different workers often use slots that are next
- * to each other, so each slot has cache lines of its own. */
+ * to each other, so each slot has a cache line of its own. The small types make it fit in one. */
 struct slot {
     _Alignas(64) struct wait_lock lock;
     struct list waiters;         /* of struct fd_waiter */
-    uint32_t wanted;             /* at least the events that they wait for */
     _Atomic uint32_t generation; /* changes whenever the number gets a new owner */
+    uint16_t wanted;             /* at least the events that the waiters wait for */
 
     /* The rest is for an owned descriptor. */
-    _Atomic weft_io handle; /* 0 if it is not owned */
-    atomic_int users;       /* calls that are using the number right now */
-    enum fd_kind kind;
-    struct worker *home; /* whose epoll it is in, if `run` is still run_number */
-    unsigned run;
-    atomic_bool short_read_drains;     /* a read that does not fill its buffer has taken all */
-    struct worker *_Atomic drained_by; /* see is_drained in io.h */
+    _Atomic uint16_t users;        /* calls that are using the number right now */
+    _Atomic weft_io handle;        /* 0 if it is not owned */
+    unsigned home;                 /* the number of the epoll that it is in, or 0; see home_of */
+    uint8_t kind;                  /* enum fd_kind */
+    atomic_bool short_read_drains; /* a read that does not fill its buffer has taken all */
+    _Atomic int16_t drained_by;    /* a worker's index, or -1; see is_drained in io.h */
 };
+_Static_assert(sizeof(struct slot) == 64, "a slot is one cache line");
 
 /* A handle, and also the tag of an event, is a generation and a descriptor's number in one
  * value. */
@@ -39,10 +38,11 @@ static inline int fd_of(weft_io tag)
 }
 
 /* slot.c. Slots never move and are never freed. */
-struct slot *slot_find(int fd);       /* NULL if the number has none */
-struct slot *slot_create(int fd);     /* finds or makes it; NULL and errno on failure */
-struct slot *slot_of(weft_io io);     /* NULL if it was never a handle */
-struct slot *handle_lock(weft_io io); /* NULL, and no lock, if the handle is closed */
+struct slot *slot_find(int fd);               /* NULL if the number has none */
+struct slot *slot_create(int fd);             /* finds or makes it; NULL and errno on failure */
+struct slot *slot_of(weft_io io);             /* NULL if it was never a handle */
+struct slot *handle_lock(weft_io io);         /* NULL, and no lock, if the handle is closed */
+bool fd_is_ready(const struct waiter *entry); /* for a wait_kind */
 bool was_closed(const struct fd_waiter *waiter);
 void slot_deliver(struct worker *self, weft_io tag, uint32_t events);
 
@@ -50,7 +50,8 @@ void slot_deliver(struct worker *self, weft_io tag, uint32_t events);
  * error. */
 int poll_now(int fd, int events);
 
-/* These three need the slot's lock held. */
+/* These four need the slot's lock held. */
+struct worker *home_of(const struct slot *slot); /* or NULL */
 int slot_watch(struct slot *slot, struct fd_waiter *waiter, bool just_tried);
 void slot_retire(struct slot *slot);
 void slot_wake_all(struct slot *slot);
@@ -58,8 +59,9 @@ void slot_wake_all(struct slot *slot);
 /* handle.c. Makes a handle for a descriptor that has just been opened. */
 weft_io handle_create(int fd, enum fd_kind kind);
 
-/* poller.c */
-extern unsigned run_number; /* counts the runs, to tell this one's epolls from earlier ones */
+/* poller.c. A handle can outlive a run, but the run's epolls cannot. So each epoll has a number
+ * that is never used again: first_epoll_number plus its worker's index. */
+extern unsigned first_epoll_number;
 int epoll_of(const struct worker *worker);
 
 /* Starts a detached fiber on the calling worker. If there is no memory for one, it returns false

@@ -64,3 +64,17 @@ TEST(heap_agrees_with_a_plain_array)
             due[pop() - timers] = 0;
     }
 }
+
+TEST(timers_in_order_of_time_stay_a_list)
+{
+    for (int i = 0; i < TIMERS; i++)
+        add(i, 1 + i);
+    for (int i = 0; i < TIMERS; i += 3) { /* these are set again, as after a request */
+        heap_remove(&heap, &timers[i]);
+        add(i, TIMERS + 1 + i);
+    }
+    int length = 0;
+    for (struct timer *timer = heap_first(&heap); timer; timer = timer->child, length++)
+        ck_assert_msg(!timer->next, "timer number %td has a sibling", timer - timers);
+    ck_assert_int_eq(length, TIMERS);
+}

@@ -229,7 +229,7 @@ LAB_TEST(a_wait_at_home_makes_no_system_call, 1)
     struct slot *slot = handle_lock(wire.io);
     ck_assert_int_eq(slot_watch(slot, &readers[0].waiter, true), 0);
     wait_unlock(&slot->lock);
-    ck_assert_msg(slot->home == this_worker(), "the handle's only user is not its home");
+    ck_assert_msg(home_of(slot) == this_worker(), "the handle's only user is not its home");
     struct epoll_event event;
     ck_assert_msg(epoll_wait(epoll_of(this_worker()), &event, 1, 0) == 0,
                   "the descriptor was registered again");
@@ -240,17 +240,17 @@ LAB_TEST(an_event_says_that_a_socket_is_not_drained, 1)
     struct wire wire = unix_wire();
     struct slot *slot = slot_of(wire.io);
     slot->short_read_drains = true;
-    slot->drained_by = this_worker();
+    slot->drained_by = 0;
     slot_deliver(this_worker(), wire.io, EPOLLIN);
-    ck_assert_msg(!slot->drained_by, "after EPOLLIN, the socket still counts as drained");
+    ck_assert_msg(slot->drained_by == -1, "after EPOLLIN, the socket still counts as drained");
     ck_assert_msg(slot->short_read_drains, "plain input cleared short_read_drains");
 
     static const uint32_t others[] = {EPOLLRDHUP, EPOLLPRI, EPOLLHUP, EPOLLERR};
     for (int i = 0; i < COUNT(others); i++) {
         slot->short_read_drains = true;
-        slot->drained_by = this_worker();
+        slot->drained_by = 0;
         slot_deliver(this_worker(), wire.io, others[i]);
-        ck_assert_msg(!slot->drained_by && !slot->short_read_drains,
+        ck_assert_msg(slot->drained_by == -1 && !slot->short_read_drains,
                       "after the event %#x, a read may still be skipped", others[i]);
     }
 }

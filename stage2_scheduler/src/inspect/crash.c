@@ -30,12 +30,12 @@ static const weft_coro *find_overflow(const weft_fiber *fiber, uintptr_t address
 {
     /* `innermost` is set already if the fault is in the switch itself. */
     const weft_coro *inner = fiber->coro.innermost ? fiber->coro.innermost : weft_coro_self();
-    if ((uintptr_t)fiber->coro.stack.base - 1 - address < STACK_GUARD_SIZE)
+    if ((uintptr_t)fiber->coro.stack->base - 1 - address < STACK_GUARD_SIZE)
         return &fiber->coro;
     if (!inner)
         return NULL;
     /* A large frame built without -fstack-clash-protection can land beyond the guard. */
-    uintptr_t base = (uintptr_t)inner->stack.base;
+    uintptr_t base = (uintptr_t)inner->stack->base;
     return base - 1 - address < STACK_GUARD_SIZE || base - 1 - sp < WEFT_STACK_MAX ? inner : NULL;
 }
 
@@ -67,7 +67,7 @@ static void report_crash(int number, const siginfo_t *info, const void *ucontext
     panic_culprit(who, sizeof who);
     if (crash.overflowed)
         snprintf(line, sizeof line, "weft: %s: stack overflow: it needs more than %zu KiB\n", who,
-                 crash.overflowed->stack.size >> 10);
+                 crash.overflowed->stack->size >> 10);
     else if (fault)
         snprintf(line, sizeof line, "weft: %s: crashed with SIG%s at address 0x%" PRIxPTR "\n", who,
                  sigabbrev_np(number), (uintptr_t)info->si_addr);

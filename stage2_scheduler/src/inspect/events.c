@@ -44,8 +44,7 @@ static uint64_t number_setting(const char *name, uint64_t unset, uint64_t max)
     return number;
 }
 
-/* Not inlined, so that handle_event stays cheap for a spawn. */
-static __attribute__((noinline)) void begin(void)
+static void begin(void)
 {
     settings = (struct settings){
         .reports = number_setting("WEFT_REPORTS", 1, 1),
@@ -96,7 +95,13 @@ static void handle_worker_event(enum event event, struct worker *self)
     }
 }
 
-void handle_event(enum event event, weft_fiber *fiber, void *detail)
+static void note_spawn(weft_fiber *fiber, void *site)
+{
+    notes_of(fiber)->spawn_site = site;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &notes_of(fiber)->born);
+}
+
+NOT_INLINED static void tell_tools(enum event event, weft_fiber *fiber, void *detail)
 {
     switch (event) {
     case EVENT_BEGIN:
@@ -112,8 +117,7 @@ void handle_event(enum event event, weft_fiber *fiber, void *detail)
         cycle_unblock(fiber);
         return;
     case EVENT_SPAWN:
-        notes_of(fiber)->spawn_site = detail;
-        notes_of(fiber)->born = coarse_ms();
+        note_spawn(fiber, detail);
         if (settings.stack_peak)
             forget_stack_use(fiber);
         break;
@@ -126,9 +130,18 @@ void handle_event(enum event event, weft_fiber *fiber, void *detail)
         trace_event(event, fiber, detail);
 }
 
+/* Every spawn comes here, so that case is kept short. */
+void handle_event(enum event event, weft_fiber *fiber, void *detail)
+{
+    if (event != EVENT_SPAWN || event_is_wanted(EVENT_RUN))
+        tell_tools(event, fiber, detail);
+    else
+        note_spawn(fiber, detail);
+}
+
 int64_t coarse_ms(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / WEFT_MS;
+    return milliseconds_of(now);
 }

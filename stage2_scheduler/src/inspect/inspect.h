@@ -29,7 +29,7 @@ extern struct activity {
 /* What the diagnostics keep in each fiber. */
 struct fiber_notes {
     void *spawn_site;
-    int64_t born;             /* by coarse_ms */
+    struct timespec born;     /* by the clock of coarse_ms */
     weft_fiber *next_blocked; /* see cycle.c */
     bool blocked;
 };
@@ -43,6 +43,11 @@ static inline RACY weft_fiber *owner_awaited_by(const weft_fiber *fiber)
 
 /* Milliseconds, from a clock that is cheap to read because it moves only with the kernel's tick. */
 int64_t coarse_ms(void);
+
+static inline int64_t milliseconds_of(struct timespec time)
+{
+    return time.tv_sec * 1000 + time.tv_nsec / WEFT_MS;
+}
 
 /* output.c: printing without stdio's locks or malloc, for one writer at a time. */
 void output_to(int fd);

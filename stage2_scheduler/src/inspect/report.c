@@ -130,11 +130,11 @@ RACY void say_fiber(const weft_fiber *fiber)
         say(running ? "running" : started ? "ready" : "not started");
     if (started)
         say(", worker %d", fiber->worker->index);
-    int64_t age = report_time - notes_of(fiber)->born;
+    int64_t age = report_time - milliseconds_of(notes_of(fiber)->born);
     say(", age %" PRId64 ".%02d s", age / 1000, (int)(age % 1000 / 10));
     if (settings.stack_peak)
         say(", stack peak %zu of %zu KiB", weft_stack_peak(fiber) >> 10,
-            fiber->coro.stack.size >> 10);
+            fiber->coro.stack->size >> 10);
     say("\n");
 
     if (running) {

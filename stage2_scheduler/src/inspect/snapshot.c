@@ -54,25 +54,25 @@ int weft_snapshot_sized(struct weft_stats *out, struct weft_worker_stats *worker
 RACY size_t weft_stack_peak(const weft_fiber *fiber)
 {
     unsigned char resident[256];
-    size_t page = getpagesize(), pages = fiber->coro.stack.size / page;
+    size_t page = getpagesize(), pages = fiber->coro.stack->size / page;
     for (size_t first = 0; first < pages; first += sizeof resident) {
         size_t count = pages - first < sizeof resident ? pages - first : sizeof resident;
-        if (mincore(fiber->coro.stack.base + first * page, count * page, resident) < 0)
+        if (mincore(fiber->coro.stack->base + first * page, count * page, resident) < 0)
             break;
         for (size_t i = 0; i < count; i++)
             if (resident[i] & 1)
                 return (pages - first - i) * page;
     }
-    return fiber->coro.stack.size;
+    return fiber->coro.stack->size;
 }
 
 /* Drops the pages that the stack's last fiber touched: all those below the first frame. */
 void forget_stack_use(weft_fiber *fiber)
 {
     size_t page = getpagesize(),
-           unused = (char *)fiber->coro.context.saved - fiber->coro.stack.base;
+           unused = (char *)fiber->coro.context.saved - fiber->coro.stack->base;
 #ifndef ASM_SWITCH
     unused -= 256; /* makecontext writes a few words below the context */
 #endif
-    madvise(fiber->coro.stack.base, unused / page * page, MADV_DONTNEED);
+    madvise(fiber->coro.stack->base, unused / page * page, MADV_DONTNEED);
 }

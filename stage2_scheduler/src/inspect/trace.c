@@ -24,9 +24,9 @@ static uint64_t recorded;
 static weft_time origin;
 static pid_t owner;
 
-static const char *reason_to_stop(const weft_fiber *fiber)
+static const char *reason_to_stop(const weft_fiber *fiber, const void *detail)
 {
-    enum stop_reason reason = fiber->worker->stop_reason;
+    enum stop_reason reason = *(const enum stop_reason *)detail;
     return reason == STOP_END ? "end" : reason == STOP_YIELD ? "yield" : fiber->wait.kind->name;
 }
 
@@ -47,7 +47,8 @@ void trace_event(enum event event, const weft_fiber *fiber, const void *detail)
         record.fiber = fiber->coro.id;
         memcpy(record.name, fiber->name, sizeof record.name);
         if (event == EVENT_STOP || event == EVENT_WAKE)
-            record.reason = event == EVENT_STOP ? reason_to_stop(fiber) : fiber->wait.kind->name;
+            record.reason =
+                event == EVENT_STOP ? reason_to_stop(fiber, detail) : fiber->wait.kind->name;
     }
     if (event == EVENT_STEAL)
         record.victim = ((const struct worker *)detail)->index;

@@ -39,7 +39,9 @@ void weft_channel_destroy(weft_channel *channel)
 
 static void copy(const weft_channel *channel, void *to, const void *from)
 {
-    if (channel->value_size > 0)
+    if (channel->value_size == sizeof(void *)) /* the usual size; this compiles to two moves */
+        memcpy(to, from, sizeof(void *));
+    else if (channel->value_size > 0)
         memcpy(to, from, channel->value_size);
 }
 
@@ -56,7 +58,7 @@ static void buffer_take(weft_channel *channel, void *value)
     channel->count--;
 }
 
-static inline int attempt_send(weft_channel *channel, const void *value)
+static int attempt_send(weft_channel *channel, const void *value)
 {
     struct waiter *receiver = wake_first(&channel->receivers, 0);
     if (receiver)
@@ -70,7 +72,7 @@ static inline int attempt_send(weft_channel *channel, const void *value)
     return 0;
 }
 
-static inline int attempt_receive(weft_channel *channel, void *value)
+static int attempt_receive(weft_channel *channel, void *value)
 {
     struct waiter *sender = wake_first(&channel->senders, 0);
     if (channel->count > 0) {
@@ -85,13 +87,13 @@ static inline int attempt_receive(weft_channel *channel, void *value)
     return 0;
 }
 
-inline int channel_attempt(weft_channel *channel, bool send, void *value)
+int channel_attempt(weft_channel *channel, bool send, void *value)
 {
     return send ? attempt_send(channel, value) : attempt_receive(channel, value);
 }
 
 /* Sends or receives. If `self` is NULL, it fails with EAGAIN instead of waiting. */
-static inline int exchange(weft_channel *channel, bool send, void *value, weft_fiber *self)
+static int exchange(weft_channel *channel, bool send, void *value, weft_fiber *self)
 {
     static const struct wait_kind sending = {.name = "channel send"};
     static const struct wait_kind receiving = {.name = "channel receive"};
@@ -105,22 +107,19 @@ static inline int exchange(weft_channel *channel, bool send, void *value, weft_f
         wait_unlock(lock);
         return errno_result(error);
     }
-    struct waiter waiter;
-    waiter.data = value;
-    wait_begin(self, send ? &sending : &receiving, channel);
-    wait_add(self, &waiter, send ? &channel->senders : &channel->receivers, lock);
-    wait_unlock(lock);
-    return errno_result(park(self));
+    struct list *queue = send ? &channel->senders : &channel->receivers;
+    return errno_result(
+        wait_with_data(self, queue, lock, send ? &sending : &receiving, channel, value));
 }
 
-int weft_channel_send(weft_channel *channel, const void *value)
+HOT_PATH int weft_channel_send(weft_channel *channel, const void *value)
 {
-    return exchange(channel, true, (void *)value, fiber_self("weft_channel_send"));
+    return exchange(channel, true, (void *)value, running_fiber("weft_channel_send"));
 }
 
-int weft_channel_receive(weft_channel *channel, void *value)
+HOT_PATH int weft_channel_receive(weft_channel *channel, void *value)
 {
-    return exchange(channel, false, value, fiber_self("weft_channel_receive"));
+    return exchange(channel, false, value, running_fiber("weft_channel_receive"));
 }
 
 int weft_channel_try_send(weft_channel *channel, const void *value)

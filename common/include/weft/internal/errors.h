@@ -10,6 +10,12 @@
 /* Marks a condition that is seldom true, so that the compiler moves its code out of the way. */
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 
+/* A compiler may replace a call by a copy of the function's code: it "inlines" the function.
+ * HOT_PATH marks a function whose speed counts. All that it calls is inlined into it, except what
+ * is in another file or has one of these two marks. */
+#define NOT_INLINED __attribute__((noinline))
+#define HOT_PATH __attribute__((flatten, noinline))
+
 /* Prints "weft: WHO: message" and aborts. */
 _Noreturn void panic(const char *format, ...) __attribute__((format(printf, 1, 2), cold));
 

@@ -29,9 +29,10 @@ static inline bool list_is_empty(const struct list *list)
 
 static inline void list_append(struct list *list, struct list *link)
 {
+    struct list *last = list->prev;
     link->next = list;
-    link->prev = list->prev;
-    list->prev->next = link;
+    last->next = link;
+    link->prev = last;
     list->prev = link;
 }
 

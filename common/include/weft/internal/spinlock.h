@@ -12,15 +12,22 @@ struct spinlock {
     atomic_bool held;
 };
 
-static inline void spin_lock(struct spinlock *lock)
+/* Not inline, so that the usual case, a free lock, stays a few instructions. */
+NOT_INLINED static __attribute__((cold, unused)) void spin_until_locked(struct spinlock *lock)
 {
     enum { SPINS_BEFORE_YIELD = 200 };
-    while (atomic_exchange_explicit(&lock->held, true, memory_order_acquire)) {
+    do {
         /* If it takes this long, the holder is probably not running. Let it have our core. */
         for (unsigned spins = 1; atomic_load_explicit(&lock->held, memory_order_relaxed); spins++)
             if (spins % SPINS_BEFORE_YIELD == 0)
                 SYSCALL(SYS_sched_yield);
-    }
+    } while (atomic_exchange_explicit(&lock->held, true, memory_order_acquire));
+}
+
+static inline void spin_lock(struct spinlock *lock)
+{
+    if (atomic_exchange_explicit(&lock->held, true, memory_order_acquire))
+        spin_until_locked(lock);
 }
 
 static inline void spin_unlock(struct spinlock *lock)

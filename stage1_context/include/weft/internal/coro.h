@@ -15,7 +15,7 @@ struct weft_coro {
     void (*fn)(void *);
     void *arg;
     uint64_t id;
-    struct stack stack;
+    struct stack *stack;
     void *tool_data; /* for a sanitizer or Valgrind; see annotate.h */
 };
 
@@ -28,4 +28,4 @@ weft_coro *coro_current(void);
 
 /* Stops `from`, together with the chain of coroutines that it has resumed, down to the running
  * one. Leaves it in `state`, and continues `to`. Returns 0 when something switches to `from`. */
-int coro_switch(weft_coro *from, enum weft_coro_state state, weft_coro *to);
+int coro_switch(weft_coro *from, weft_coro *to, enum weft_coro_state state);

@@ -8,23 +8,18 @@
  * Compilers for AArch64 assume a guard of this size when they build a large stack frame. */
 #define STACK_GUARD_SIZE ((size_t)64 << 10)
 
+/* For a stack from stack_allocate, this struct is stored near the top of that stack, and the memory
+ * from `base` up to the struct is free for use. A stack grows down. */
 struct stack {
-    char *base; /* the lowest usable byte; the stack grows down from base + size */
+    char *base; /* the lowest byte */
     size_t size;
     struct slab *slab;
+    struct stack *next; /* in a list of released stacks */
 };
 
-/* Where to begin using a stack: up to 15 cache lines (of 64 bytes) below its end. If every stack
- * began at the same place in a page, all would compete for the same small part of the CPU's
- * cache. */
-static inline char *stack_top(struct stack stack)
-{
-    return stack.base + stack.size - (size_t)stack.base / STACK_GUARD_SIZE % 16 * 64;
-}
-
-/* Fills in a stack of at least `size` bytes. Errors: EINVAL (over the maximum), ENOMEM. */
-int stack_allocate(struct stack *stack, size_t size);
-void stack_release(struct stack stack);
+/* Gives a stack of at least `size` bytes. Errors: EINVAL (over the maximum), ENOMEM. */
+struct stack *stack_allocate(size_t size);
+void stack_release(struct stack *stack);
 
 /* While its cache is on, a thread keeps some released stacks for itself, and reuses them without a
  * lock. It must turn the cache off before it ends. */

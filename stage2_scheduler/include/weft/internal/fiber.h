@@ -60,6 +60,7 @@ struct weft_fiber {
 
     /* Only the fiber itself uses these. */
     void (*fn)(void *);
+    void *arg;
     int locks_held; /* how many mutexes and write locks it holds */
     struct list cleanups;
     struct switch_hook *switch_hooks;
@@ -85,8 +86,8 @@ void fiber_add_cleanup(weft_fiber *self, struct cleanup *cleanup);
 struct cleanup *fiber_find_cleanup(weft_fiber *self, const void *key); /* the newest, or NULL */
 
 /* A switch hook is a function to call each time that a fiber yields or parks (`leaving` is true),
- * and again when it continues. It runs on the fiber, whose state is then not RUNNING. It may spawn
- * and wake, but must not wait. It is not called when the fiber starts or ends. */
+ * and again when it continues. It runs on the fiber, whose state is then not RUNNING. It may spawn,
+ * wake and set `migratable`, but must not wait. It is not called when the fiber starts or ends. */
 struct switch_hook {
     struct switch_hook *next;
     void (*run)(struct switch_hook *hook, weft_fiber *self, bool leaving);

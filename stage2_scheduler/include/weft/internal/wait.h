@@ -4,8 +4,7 @@
  * that waits for it. The code that ends a wait is the "waker". */
 #pragma once
 
-#include <weft/internal/fiber.h>
-#include <weft/internal/spinlock.h>
+#include <weft/internal/worker.h>
 
 /* What all waits of one kind have in common. Define it as a static constant. */
 struct wait_kind {
@@ -16,6 +15,9 @@ struct wait_kind {
     /* The fiber that must act before a wait for `object` can end, or NULL. The deadlock report
      * calls it from any thread, so it must take no lock. May be NULL. */
     weft_fiber *(*owner)(const void *object);
+    /* NULL, except for an object that may be ready for a waiter before that waiter is woken. It is
+     * called without a lock when the deadline passes. See deadline_passed in wait.c. */
+    bool (*is_ready)(const struct waiter *waiter);
 };
 
 /* Guards an object's state and its wait queues. It must exist until every wait that uses it has
@@ -23,9 +25,6 @@ struct wait_kind {
 struct wait_lock {
     struct spinlock spin;
     struct waiter *first_woken, *last_woken; /* wait_unlock makes their fibers ready */
-    /* NULL, except for an object that may be ready for a waiter before that waiter is woken. It is
-     * called without the lock when the waiter's deadline passes. See deadline_passed in wait.c. */
-    bool (*is_ready)(const struct waiter *waiter);
 };
 
 /* A fiber's entry in one wait queue. It lives on the fiber's stack. */
@@ -38,9 +37,19 @@ struct waiter {
     bool chosen; /* the wait ended through this entry */
 };
 
+enum { BUCKET_BITS = 10 };
+extern struct bucket {
+    _Alignas(64) struct wait_lock lock;
+    struct list by_address; /* for address_queue */
+} buckets[1 << BUCKET_BITS];
+
 /* Finds an object's lock in a static table, so the lock still exists after the object is freed. Two
  * objects may share one lock, so never take a second while you hold one. */
-struct wait_lock *wait_lock_of(const void *object) __attribute__((const));
+static inline struct wait_lock *wait_lock_of(const void *object)
+{
+    /* Multiplying by 2^64 / the golden ratio spreads nearby addresses over the top bits. */
+    return &buckets[(uintptr_t)object * 0x9e3779b97f4a7c15 >> (64 - BUCKET_BITS)].lock;
+}
 
 static inline struct wait_lock *wait_lock(struct wait_lock *lock)
 {
@@ -53,15 +62,48 @@ static inline struct wait_lock *lock_object(const void *object)
     return wait_lock(wait_lock_of(object));
 }
 
-/* Unlocks, and then makes ready the fibers that were woken under the lock. */
-void wait_unlock(struct wait_lock *lock);
+/* Hands a fiber whose wait has just been ended to its worker. */
+void send_wake(weft_fiber *fiber);
 
-/* Each call that may wait begins with checkpoint, which calls the other two. spend_budget yields if
- * the fiber has made CALL_BUDGET such calls without a switch. interruption returns ECANCELED or
- * ETIMEDOUT if the call must fail, and otherwise 0. checkpoint returns the same. */
-int checkpoint(weft_fiber *self);
-void spend_budget(weft_fiber *self);
-int interruption(weft_fiber *self);
+/* Unlocks, and then makes ready the fibers that were woken under the lock. That comes second
+ * because it can take other locks and make a system call. */
+static inline void wait_unlock(struct wait_lock *lock)
+{
+    struct waiter *woken = lock->first_woken;
+    lock->first_woken = NULL;
+    spin_unlock(&lock->spin);
+    while (woken) {
+        weft_fiber *fiber = woken->fiber;
+        woken = woken->next_woken; /* first, because the waiter is gone once its fiber runs */
+        send_wake(fiber);
+    }
+}
+
+/* Yields if the fiber has made CALL_BUDGET calls that may wait, without a switch. */
+static inline void spend_budget(weft_fiber *self)
+{
+    if (RARELY(--self->worker->budget < 0)) {
+        self->worker->until_poll = 0; /* that was a long turn */
+        weft_yield();
+    }
+}
+
+/* Returns ECANCELED or ETIMEDOUT if a call that may wait must fail, and otherwise 0. */
+static inline int interruption(weft_fiber *self)
+{
+    if (RARELY(self->cancelled) && !self->shielded)
+        return ECANCELED;
+    if (self->deadline != WEFT_FOREVER && weft_now() >= self->deadline)
+        return ETIMEDOUT;
+    return 0;
+}
+
+/* Each call that may wait begins with this. */
+static inline int checkpoint(weft_fiber *self)
+{
+    spend_budget(self);
+    return interruption(self);
+}
 
 /* Sets self->marked until `scope`, which has just begun, ends. The scheduler gives this flag no
  * meaning; the caller does. Returns the scope to pass to weft_scope_end. */
@@ -73,9 +115,11 @@ void wait_begin(weft_fiber *self, const struct wait_kind *kind, const void *obje
 void wait_add(weft_fiber *self, struct waiter *waiter, struct list *queue, struct wait_lock *lock);
 int park(weft_fiber *self);
 
-/* The three steps for one queue. Call it with `lock` held; it returns without it. `object` is also
- * the waiter's data. */
+/* The three steps for one queue. Call these with `lock` held; they return without it. For wait_in,
+ * `object` is also the waiter's data. */
 int wait_in(struct list *queue, struct wait_lock *lock, const struct wait_kind *kind, void *object);
+int wait_with_data(weft_fiber *self, struct list *queue, struct wait_lock *lock,
+                   const struct wait_kind *kind, const void *object, void *data);
 
 /* Any thread may call these, with the queue's lock held. wake takes the waiter out of its queue,
  * and returns false if its wait had ended already. A woken waiter stays valid until the unlock. */

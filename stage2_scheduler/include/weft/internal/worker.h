@@ -3,7 +3,8 @@
 #pragma once
 
 #include <pthread.h>
-#include <weft/internal/wait.h>
+#include <weft/internal/fiber.h>
+#include <weft/internal/spinlock.h>
 
 enum {
     POLL_INTERVAL = 64, /* switches after which a busy worker polls its back end */
@@ -16,15 +17,15 @@ enum worker_state { WORKER_AWAKE, WORKER_ASLEEP, WORKER_WOKEN_TO_STEAL };
 struct worker {
     /* Only the worker's own thread changes these. */
     _Alignas(64) int index;
-    weft_fiber *running;          /* NULL while the worker is on its thread's own stack */
-    enum stop_reason stop_reason; /* why `running` is switching out */
-    int budget;                   /* what is left of CALL_BUDGET for the running fiber */
-    int until_poll;               /* what is left of POLL_INTERVAL */
-    bool expects_reply;           /* it has woken another worker's fiber since it was last idle */
-    int spins_to_skip;            /* see spin_for_reply */
-    struct list local;            /* ready fibers that must run here */
-    _Atomic uint64_t tickets;     /* how many fibers have entered `local`; see schedule.c */
-    weft_coro *loop;              /* the thread's own stack, which runs worker_loop */
+    weft_fiber *running;            /* NULL while the worker is on its thread's own stack */
+    void (*put_away)(weft_fiber *); /* to call once `running` is off its stack, or NULL */
+    int budget;                     /* what is left of CALL_BUDGET for the running fiber */
+    int until_poll;                 /* what is left of POLL_INTERVAL */
+    bool expects_reply;             /* it has woken another worker's fiber since it was last idle */
+    int spins_to_skip;              /* see spin_for_reply */
+    struct list local;              /* ready fibers that must run here */
+    _Atomic uint64_t tickets;       /* how many fibers have entered `local`; see schedule.c */
+    weft_coro *loop;                /* the thread's own stack, which runs worker_loop */
     int *errno_address;
     pthread_t thread;
 
@@ -74,6 +75,14 @@ struct worker *this_worker(void);
 
 /* The variable that this_worker returns. Read it directly only where no switch can come first. */
 extern _Thread_local struct worker *bound_worker;
+
+/* An inline fiber_self, for the start of a function that is itself never inlined. */
+static inline weft_fiber *running_fiber(const char *call)
+{
+    if (!bound_worker || !bound_worker->running)
+        panic("%s must be called on a fiber, inside weft_run", call);
+    return bound_worker->running;
+}
 
 /* Has the worker call message->run(message) on its own stack, between two fibers. That function
  * may spawn and wake, but must not wait. Do not post a message again until it has begun to run.
