@@ -4,7 +4,14 @@
 #define SHORTEST_NAP (100 * WEFT_US)
 #define LONGEST_NAP (20 * WEFT_MS)
 
-static struct extension extension = {.state_size = sizeof(struct hook_state)};
+static void begin_run(void)
+{
+    warn_if_libc_is_first();
+    run_process = getpid();
+    hook_state(weft_self())->is_first = true;
+}
+
+static struct extension extension = {sizeof(struct hook_state), .run_begins = begin_run};
 
 AT_LOAD static void add_state(void)
 {
@@ -31,15 +38,26 @@ unsigned hook_interruptions(void)
     return hook_state(fiber_self("hook_interruptions"))->interruptions;
 }
 
-bool call_begin(struct call *call)
+bool can_park(void)
 {
     /* A fiber that is not RUNNING is in the middle of a wait or a switch already. */
     weft_fiber *self = weft_self();
-    if (!self || self->state != WEFT_FIBER_RUNNING || hook_state(self)->off || !runtime_is_usable())
-        return false;
-    *call = (struct call){.self = self, .saved_errno = errno_get()};
-    signals_forget(call);
-    return true;
+    return self && self->state == WEFT_FIBER_RUNNING && !hook_state(self)->off &&
+           runtime_is_usable();
+}
+
+void may_be_spinning(void)
+{
+    if (can_park())
+        spend_budget(weft_self());
+}
+
+struct call call_begin(void)
+{
+    weft_fiber *self = weft_self();
+    if (hook_state(self)->is_first && noted_signals) /* they came before this call */
+        noted_signals = 0;
+    return (struct call){.self = self, .saved_errno = errno_get()};
 }
 
 long call_end(const struct call *call, long result)
@@ -87,13 +105,11 @@ int call_wait(struct call *call, struct fd_waiter *waiters, size_t count, weft_t
 weft_time next_nap(struct call *call)
 {
     call->nap += SHORTEST_NAP + call->nap / 4;
-    if (call->nap > LONGEST_NAP)
-        call->nap = LONGEST_NAP;
-    return call->nap;
+    return call->nap = MIN(call->nap, LONGEST_NAP);
 }
 
 int call_nap(struct call *call, weft_time until)
 {
     weft_time end = weft_after(next_nap(call));
-    return call_wait(call, NULL, 0, end < until ? end : until);
+    return call_wait(call, NULL, 0, MIN(end, until));
 }

@@ -24,9 +24,9 @@ static bool ask_again(struct call *call, int options, int *error)
 
 HOOK(pid_t, wait4, pid_t pid, int *status, int options, struct rusage *usage)
 {
-    struct call call;
-    if (!call_begin(&call))
+    if (!can_park())
         return REAL(wait4)(pid, status, options, usage);
+    struct call call = call_begin();
     long child;
     int error = 0;
     do
@@ -52,12 +52,11 @@ EXPORT pid_t wait(int *status)
 
 HOOK(int, waitid, idtype_t type, id_t id, siginfo_t *info, int options)
 {
-    struct call call;
-    if (!call_begin(&call) || ((int)type == BY_PIDFD && is_nonblocking((int)id)))
+    if (!can_park() || ((int)type == BY_PIDFD && is_nonblocking((int)id)))
         return REAL(waitid)(type, id, info, options);
+    struct call call = call_begin();
     siginfo_t unwanted = {0};
-    if (!info)
-        info = &unwanted;
+    info = info ? info : &unwanted;
     long result;
     int error = 0;
     do

@@ -67,16 +67,16 @@ mode_t type_of(int fd)
     return file.st_mode & S_IFMT ?: S_IFMT; /* an eventfd or a timerfd has no type */
 }
 
-long without_blocking(struct io *io, long (*attempt)(struct io *))
+long without_blocking(const struct io *io, long number)
 {
     struct spinlock *lock = lock_flags(io->fd);
     long flags = SYSCALL(SYS_fcntl, io->fd, F_GETFL);
-    bool borrow = flags >= 0 && !(flags & O_NONBLOCK);
+    bool borrow = flags >= 0 && !(flags & O_NONBLOCK) && !io->shut_down;
     if (borrow) {
         borrowed++;
         SYSCALL(SYS_ioctl, io->fd, FIONBIO, &(int){1});
     }
-    long result = attempt(io);
+    long result = SYSCALL(number, io->fd, io->args[0], io->args[1], io->args[2]);
     if (borrow) {
         SYSCALL(SYS_ioctl, io->fd, FIONBIO, &(int){0});
         returned++;
@@ -87,24 +87,18 @@ long without_blocking(struct io *io, long (*attempt)(struct io *))
 
 /* The last argument of fcntl and ioctl is an int, a pointer, or missing. We read it as a pointer in
  * every case, as libc does. */
-#define LAST_ARGUMENT(after)                                                                       \
-    ({                                                                                             \
-        va_list rest;                                                                              \
-        va_start(rest, after);                                                                     \
-        void *last = va_arg(rest, void *);                                                         \
-        va_end(rest);                                                                              \
-        last;                                                                                      \
-    })
-
 HOOK(int, fcntl, int fd, int command, ...)
 {
     if (command == F_GETFL) {
         long flags = read_flags(fd);
         return flags < 0 ? -1 : (int)flags;
     }
+    va_list rest;
+    va_start(rest, command);
     struct spinlock *lock = command == F_SETFL ? lock_flags(fd) : NULL;
-    int result = REAL(fcntl)(fd, command, LAST_ARGUMENT(command));
+    int result = REAL(fcntl)(fd, command, va_arg(rest, void *));
     unlock_flags(lock);
+    va_end(rest);
     return result;
 }
 
@@ -112,9 +106,12 @@ EXPORT int fcntl64(int fd, int command, ...) __attribute__((alias("fcntl")));
 
 HOOK(int, ioctl, int fd, unsigned long request, ...)
 {
+    va_list rest;
+    va_start(rest, request);
     struct spinlock *lock = request == FIONBIO ? lock_flags(fd) : NULL;
-    int result = REAL(ioctl)(fd, request, LAST_ARGUMENT(request));
+    int result = REAL(ioctl)(fd, request, va_arg(rest, void *));
     unlock_flags(lock);
+    va_end(rest);
     return result;
 }
 

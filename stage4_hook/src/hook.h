@@ -19,6 +19,7 @@
 
 #include <poll.h>
 #include <signal.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <weft/deadline.h>
 #include <weft/hooks.h>
@@ -45,10 +46,12 @@
 /* real.c */
 void *next_definition(const char *name);
 void *find_real(void *_Atomic *known, const char *name) __attribute__((cold));
+void warn_if_libc_is_first(void);
 
 /* What the hooks keep for each fiber. */
 struct hook_state {
     bool off;               /* set by weft_set_hooks */
+    bool is_first;          /* it is the first fiber of the run; see signal.c */
     unsigned char refills;  /* see take_turn in retry.c */
     unsigned interruptions; /* see hook_interruptions */
     weft_time reported;     /* see sleep_until in sleep.c */
@@ -67,8 +70,9 @@ struct call {
 /* call.c */
 struct hook_state *hook_state(const weft_fiber *fiber);
 
-/* Returns false if this call must not park, and should go to the real function. */
-bool call_begin(struct call *call);
+/* If this is false, a hook must call the real function. Otherwise it may begin a call. */
+bool can_park(void);
+struct call call_begin(void);
 
 /* Inside the hooks, a failure is a negative number, such as -EBADF. This turns `result` into what
  * libc would return, and sets errno as libc would. */
@@ -88,15 +92,19 @@ int call_wait(struct call *call, struct fd_waiter *waiters, size_t count, weft_t
 int call_nap(struct call *call, weft_time until);
 weft_time next_nap(struct call *call);
 
+/* For a caller that has found nothing, and may be asking again and again: lets other fibers run now
+ * and then. It is safe outside a fiber. */
+void may_be_spinning(void);
+
 /* process.c. False in a signal handler, which may have interrupted the holder of one of the
  * runtime's locks, and in a child process, which has the runtime's memory but not its workers. */
 bool runtime_is_usable(void);
-bool is_run_process(void);          /* whether this process called weft_run */
+extern _Atomic pid_t run_process;   /* the process that called weft_run, or 0 */
 void note_system_call(long number); /* call it before one that may make a process */
 
 /* signal.c */
-bool in_signal_handler(void);
-void signals_forget(const struct call *call);
+extern _Thread_local volatile bool in_signal_handler;
+extern _Atomic uint64_t noted_signals; /* bit n - 1: signal n came during the first fiber's call */
 int signals_enter_wait(const struct call *call); /* EINTR if a handler has ended the call, or 0 */
 void signals_leave_wait(const struct call *call);
 
@@ -110,8 +118,8 @@ int call_on_thread(int (*fn)(void *), void *arg);
  * records to that stack. This sets the thread's list, and returns what it was. */
 void *swap_libc_cleanups(void *list);
 
-/* poll.c. Like ppoll, but it times out at `until`. Returns the count or a negative error. */
-long poll_until(struct call *call, struct pollfd *entries, nfds_t count, weft_time until);
+/* poll.c. Like ppoll on a fiber, but it times out at the moment `until`. */
+int poll_until(struct pollfd *entries, nfds_t count, weft_time until, const sigset_t *mask);
 
 /* overdue.c. Shuts down the connections that an overdue poll or epoll_wait waits on. */
 void break_polled(const struct pollfd *entries, nfds_t count);

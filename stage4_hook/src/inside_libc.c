@@ -21,10 +21,9 @@ static void *run_job(void *arg)
 
 int call_on_thread(int (*fn)(void *), void *arg)
 {
-    struct call call;
     struct job job = {fn, arg, .error = errno_get()};
     pthread_t thread;
-    if (!call_begin(&call) || pthread_create(&thread, NULL, run_job, &job) != 0)
+    if (!can_park() || pthread_create(&thread, NULL, run_job, &job) != 0)
         return fn(arg);
     pthread_detach(thread);
     while (!job.done)

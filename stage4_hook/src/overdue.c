@@ -26,12 +26,12 @@ int end_overdue(struct io *io)
 {
     if (is_connection(io->fd)) {
         shutdown(io->fd, SHUT_RDWR);
-        return io->broken_error ? io->broken_error : ECONNRESET;
+        return ECONNRESET;
     }
     if (socket_option(io->fd, SO_TYPE) < 0) /* a pipe, say: it has no such failure */
         return 0;
     /* The socket is still good, so the caller may try again. The nap keeps it from spinning. */
-    call_nap(io->call, weft_after(WEFT_MS));
+    call_nap(&io->call, weft_after(WEFT_MS));
     return socket_option(io->fd, SO_ACCEPTCONN) == 1 ? ECONNABORTED : ECONNREFUSED;
 }
 
@@ -68,19 +68,13 @@ static bool break_watched(int fd, bool pairs_too)
     return broke;
 }
 
-static bool break_all(const struct pollfd *entries, nfds_t count, bool pairs_too)
-{
-    bool broke = false;
-    for (const struct pollfd *entry = entries; entry < entries + count; entry++)
-        broke |= break_one(entry->fd, pairs_too) || break_watched(entry->fd, pairs_too);
-    return broke;
-}
-
 /* A library such as libcurl polls its connection, and also a socket pair with which it wakes
  * itself. If that pair broke, the library would never make a new one. So pairs are shut down only
  * if the call waits on no other connection. */
 void break_polled(const struct pollfd *entries, nfds_t count)
 {
-    if (!break_all(entries, count, false))
-        break_all(entries, count, true);
+    bool broke = false;
+    for (int pairs_too = false; pairs_too <= true && !broke; pairs_too++)
+        for (nfds_t i = 0; i < count; i++)
+            broke |= break_one(entries[i].fd, pairs_too) || break_watched(entries[i].fd, pairs_too);
 }

@@ -6,14 +6,9 @@
 #include <sys/epoll.h>
 #include <sys/signalfd.h>
 
-static long poll_now(struct pollfd *entries, nfds_t count, const sigset_t *mask)
-{
-    return SYSCALL(SYS_ppoll, entries, count, &(struct timespec){0}, mask, (size_t)NSIG / 8);
-}
-
 /* The mask of ppoll unblocks some signals for the length of the wait. A parked fiber cannot do
  * that, because other fibers use its thread. So it also waits on a signalfd, a descriptor that is
- * readable while one of those signals is pending. The next poll_now then runs the handler. Returns
+ * readable while one of those signals is pending. The next poll then runs the handler. Returns
  * that descriptor, or -1 if the mask unblocks nothing. */
 static int watch_signals(const sigset_t *mask)
 {
@@ -54,25 +49,27 @@ static int wait_for_entries(struct call *call, const struct pollfd *entries, nfd
     return error == EBADF ? 0 : error; /* to poll, a closed descriptor is POLLNVAL */
 }
 
-long poll_until(struct call *call, struct pollfd *entries, nfds_t count, weft_time until)
+int poll_until(struct pollfd *entries, nfds_t count, weft_time until, const sigset_t *mask)
 {
+    struct call call = call_begin();
+    call.mask = mask;
     /* A poll that cannot wait gives others a turn only if it finds nothing: it may be spinning. */
     bool could_wait = time_left(until) > 0;
     if (could_wait)
-        spend_budget(call->self);
-    int error = call_check(call);
+        spend_budget(call.self);
+    int error = call_check(&call);
     while (!error) {
-        long ready = poll_now(entries, count, call->mask);
+        long ready = SYSCALL(SYS_ppoll, entries, count, &(struct timespec){0}, mask, NSIG / 8L);
         /* Under its own mask, a signal is this call's. Otherwise call_wait decides whose it is. */
-        if (ready == -EINTR && !call->mask)
+        if (ready == -EINTR && !mask)
             ready = 0;
         if (ready == 0 && !could_wait)
-            spend_budget(call->self);
+            spend_budget(call.self);
         if (ready != 0 || time_left(until) == 0)
-            return ready;
-        error = wait_for_entries(call, entries, count, until);
+            return call_end(&call, ready);
+        error = wait_for_entries(&call, entries, count, until);
     }
-    return -error;
+    return call_end(&call, -error);
 }
 
 static weft_time after_milliseconds(int timeout)
@@ -82,43 +79,37 @@ static weft_time after_milliseconds(int timeout)
 
 HOOK(int, poll, struct pollfd *entries, nfds_t count, int timeout)
 {
-    struct call call;
-    if (!call_begin(&call))
-        return REAL(poll)(entries, count, timeout);
-    return call_end(&call, poll_until(&call, entries, count, after_milliseconds(timeout)));
+    return can_park() ? poll_until(entries, count, after_milliseconds(timeout), NULL)
+                      : REAL(poll)(entries, count, timeout);
 }
 
 HOOK(int, ppoll, struct pollfd *entries, nfds_t count, const struct timespec *timeout,
      const sigset_t *mask)
 {
-    struct call call;
-    if (!is_valid_timeout(timeout) || !call_begin(&call))
+    if (!is_valid_timeout(timeout) || !can_park())
         return REAL(ppoll)(entries, count, timeout, mask);
-    call.mask = mask;
-    return call_end(&call, poll_until(&call, entries, count, after_timeout(timeout)));
+    return poll_until(entries, count, after_timeout(timeout), mask);
 }
 
 /* An epoll descriptor is itself readable while it has events. */
-static int epoll_until(struct call *call, int epoll, struct epoll_event *events, int max,
-                       weft_time until, const sigset_t *mask)
+static int epoll_until(int epoll, struct epoll_event *events, int max, weft_time until,
+                       const sigset_t *mask)
 {
-    call->mask = mask;
+    struct call call = call_begin();
     if (time_left(until) > 0)
-        spend_budget(call->self);
-    long result = -call_check(call);
+        spend_budget(call.self);
+    long result = -call_check(&call);
     while (result >= 0 && (result = SYSCALL(SYS_epoll_pwait, epoll, events, max, 0, NULL, 0L)) == 0)
-        if ((result = poll_until(call, &(struct pollfd){epoll, POLLIN, 0}, 1, until)) == 0)
-            break;
-    return call_end(call, result);
+        if ((result = poll_until(&(struct pollfd){epoll, POLLIN, 0}, 1, until, mask)) <= 0)
+            return result;
+    return call_end(&call, result);
 }
 
 HOOK(int, epoll_pwait, int epoll, struct epoll_event *events, int max, int timeout,
      const sigset_t *mask)
 {
-    struct call call;
-    if (!call_begin(&call))
-        return REAL(epoll_pwait)(epoll, events, max, timeout, mask);
-    return epoll_until(&call, epoll, events, max, after_milliseconds(timeout), mask);
+    return can_park() ? epoll_until(epoll, events, max, after_milliseconds(timeout), mask)
+                      : REAL(epoll_pwait)(epoll, events, max, timeout, mask);
 }
 
 EXPORT int epoll_wait(int epoll, struct epoll_event *events, int max, int timeout)
@@ -129,8 +120,7 @@ EXPORT int epoll_wait(int epoll, struct epoll_event *events, int max, int timeou
 HOOK(int, epoll_pwait2, int epoll, struct epoll_event *events, int max,
      const struct timespec *timeout, const sigset_t *mask)
 {
-    struct call call;
-    if (!is_valid_timeout(timeout) || !call_begin(&call))
+    if (!is_valid_timeout(timeout) || !can_park())
         return REAL(epoll_pwait2)(epoll, events, max, timeout, mask);
-    return epoll_until(&call, epoll, events, max, after_timeout(timeout), mask);
+    return epoll_until(epoll, events, max, after_timeout(timeout), mask);
 }

@@ -7,13 +7,8 @@
 
 #include <stdarg.h>
 
-static _Atomic pid_t run_process; /* the process that called weft_run, or 0 */
+_Atomic pid_t run_process;
 static _Thread_local bool may_be_child;
-
-static void remember_process(void)
-{
-    run_process = getpid();
-}
 
 static void forget_process(void)
 {
@@ -22,34 +17,25 @@ static void forget_process(void)
 
 AT_LOAD static void watch_processes(void)
 {
-    static struct extension extension = {.run_begins = remember_process};
-    extension_add(&extension);
     pthread_atfork(NULL, NULL, forget_process);
-}
-
-bool is_run_process(void)
-{
-    return getpid() == run_process;
 }
 
 /* Not inlined: a caller might keep the thread-local's address while its fiber changes thread. */
 __attribute__((noinline)) bool runtime_is_usable(void)
 {
-    if (!run_process || in_signal_handler())
+    if (!run_process || in_signal_handler)
         return false;
     if (may_be_child)
-        may_be_child = !is_run_process();
+        may_be_child = getpid() != run_process;
     return !may_be_child;
 }
 
 void note_system_call(long number)
 {
 #ifdef SYS_fork /* AArch64 has only clone */
-    if (number == SYS_fork)
-        may_be_child = true;
+    may_be_child |= number == SYS_fork;
 #endif
-    if (number == SYS_clone || number == SYS_clone3)
-        may_be_child = true;
+    may_be_child |= number == SYS_clone || number == SYS_clone3;
 }
 
 /* The child runs on the parent's stack, and would overwrite a frame of ours that the parent still

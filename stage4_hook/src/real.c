@@ -44,7 +44,7 @@ static void *provider_of(const char *name)
 
 /* It checks whose __ppoll_chk the program gets. Sanitizers also come before libc, and replace most
  * other names, but not that one. */
-static void warn_if_libc_is_first(void)
+void warn_if_libc_is_first(void)
 {
     static const char warning[] =
         "weft: the hooks are not in force, because libc comes before Weft: sleep, read and the\n"
@@ -54,10 +54,4 @@ static void warn_if_libc_is_first(void)
     if (!checked && provider_of("__ppoll_chk") == provider_of("gnu_get_libc_version"))
         SYSCALL(SYS_write, STDERR_FILENO, warning, sizeof warning - 1);
     checked = true;
-}
-
-AT_LOAD static void check_at_first_run(void)
-{
-    static struct extension extension = {.run_begins = warn_if_libc_is_first};
-    extension_add(&extension);
 }

@@ -41,31 +41,33 @@ static void wait_for_pool(void *arg)
     release(lookup);
 }
 
-/* Returns the look-up's result, with errno set for EAI_SYSTEM. The caller must release `lookup`. */
-static int look_up(struct call *call, struct lookup *lookup, void (*run)(void *))
+/* Returns the look-up's result, with errno set for EAI_SYSTEM. The answer replaces `lookup`. */
+static int look_up(struct lookup *lookup)
 {
+    struct call call = call_begin();
     /* On a thread, a name server that does not answer in time gives EAI_AGAIN. */
-    int too_late = call->self->marked ? EAI_AGAIN : EAI_SYSTEM;
-    lookup->users = 1;
-    lookup->run = run;
+    int too_late = call.self->marked ? EAI_AGAIN : EAI_SYSTEM;
     if (weft_check() < 0)
         return too_late;
-    lookup->users++;
-    weft_fiber *helper =
-        weft_spawn_with(wait_for_pool, lookup, &(struct weft_fiber_options){.name = "look-up"});
-    if (!helper) {
-        lookup->users--;
+    struct lookup *copy = malloc(sizeof *copy);
+    if (!copy)
         return EAI_MEMORY;
-    }
-    if (weft_join(helper) < 0) {
+    *copy = *lookup;
+    copy->users = 2;
+    weft_fiber *helper =
+        weft_spawn_with(wait_for_pool, copy, &(struct weft_fiber_options){.name = "look-up"});
+    if (helper && weft_join(helper) < 0) {
         int error = errno_get();
         weft_cancel(helper); /* which takes the job back, if it has not started */
         weft_detach(helper);
-        errno_set(error);
+        release(copy);
+        errno_set(error); /* NOLINT(clang-analyzer-unix.Malloc): it cannot count users */
         return too_late;
     }
-    call_end(call, lookup->result == EAI_SYSTEM ? -lookup->error : 0);
-    return lookup->result;
+    *lookup = *copy;
+    free(copy);
+    call_end(&call, lookup->result == EAI_SYSTEM ? -lookup->error : 0);
+    return helper ? lookup->result : EAI_MEMORY;
 }
 
 /* A pool thread is no fiber, so on it these two reach the real functions. */
@@ -84,56 +86,37 @@ static void find_names(void *arg)
                     lookup->host_size, lookup->service, lookup->service_size, lookup->flags);
 }
 
-static socklen_t at_most(socklen_t size, socklen_t limit)
-{
-    return size < limit ? size : limit;
-}
-
 HOOK(int, getaddrinfo, const char *host, const char *service, const struct addrinfo *hints,
      struct addrinfo **found)
 {
-    struct call call;
     /* No name server is asked about a number, or about a name that is too long to exist. */
     if (!host || (hints && hints->ai_flags & AI_NUMERICHOST) || strlen(host) >= NI_MAXHOST ||
-        (service && strlen(service) >= NI_MAXHOST) || !call_begin(&call))
+        (service && strlen(service) >= NI_MAXHOST) || !can_park())
         return REAL(getaddrinfo)(host, service, hints, found);
-    struct lookup *lookup = calloc(1, sizeof *lookup);
-    if (!lookup)
-        return EAI_MEMORY;
-    memccpy(lookup->host, host, '\0', NI_MAXHOST);
-    memccpy(lookup->service, service ? service : "", '\0', NI_MAXHOST);
-    lookup->has_service = service;
-    lookup->hints = hints ? *hints : (struct addrinfo){.ai_flags = AI_V4MAPPED | AI_ADDRCONFIG};
-
-    int result = look_up(&call, lookup, find_addresses);
-    if (result == 0) {
-        *found = lookup->found;
-        lookup->found = NULL;
-    }
-    release(lookup);
-    return result; /* NOLINT(clang-analyzer-unix.Malloc): it cannot count users */
+    struct lookup lookup = {.run = find_addresses, .has_service = service};
+    memccpy(lookup.host, host, '\0', NI_MAXHOST);
+    memccpy(lookup.service, service ? service : "", '\0', NI_MAXHOST);
+    lookup.hints = hints ? *hints : (struct addrinfo){.ai_flags = AI_V4MAPPED | AI_ADDRCONFIG};
+    int result = look_up(&lookup);
+    if (result == 0)
+        *found = lookup.found;
+    return result;
 }
 
 HOOK(int, getnameinfo, const struct sockaddr *address, socklen_t size, char *host,
      socklen_t host_size, char *service, socklen_t service_size, int flags)
 {
-    struct call call;
-    if (!address || !host || host_size == 0 || flags & NI_NUMERICHOST || !call_begin(&call))
+    if (!address || !host || host_size == 0 || flags & NI_NUMERICHOST || !can_park())
         return REAL(getnameinfo)(address, size, host, host_size, service, service_size, flags);
-    struct lookup *lookup = calloc(1, sizeof *lookup);
-    if (!lookup)
-        return EAI_MEMORY;
-    lookup->address_size = at_most(size, sizeof lookup->address);
-    memcpy(&lookup->address, address, lookup->address_size);
-    lookup->host_size = at_most(host_size, NI_MAXHOST);
-    lookup->service_size = service ? at_most(service_size, NI_MAXHOST) : 0;
-    lookup->flags = flags;
-
-    int result = look_up(&call, lookup, find_names);
+    struct lookup lookup = {.run = find_names, .flags = flags};
+    lookup.address_size = MIN(size, sizeof lookup.address);
+    memcpy(&lookup.address, address, lookup.address_size);
+    lookup.host_size = MIN(host_size, NI_MAXHOST);
+    lookup.service_size = service ? MIN(service_size, NI_MAXHOST) : 0;
+    int result = look_up(&lookup);
     if (result == 0)
-        memccpy(host, lookup->host, '\0', host_size);
+        memccpy(host, lookup.host, '\0', host_size);
     if (result == 0 && service)
-        memccpy(service, lookup->service, '\0', service_size);
-    release(lookup);
-    return result; /* NOLINT(clang-analyzer-unix.Malloc): it cannot count users */
+        memccpy(service, lookup.service, '\0', service_size);
+    return result;
 }

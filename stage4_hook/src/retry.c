@@ -20,11 +20,6 @@ int socket_option(int fd, int option)
     return getsockopt(fd, SOL_SOCKET, option, &value, &(socklen_t){sizeof value}) < 0 ? -1 : value;
 }
 
-bool is_shut_down(const struct io *io)
-{
-    return io->until != 0 && events_now(io->fd, POLLRDHUP) & POLLRDHUP;
-}
-
 /* When a wait that begins now times out. Only sockets have timeouts, and zero means none. */
 static weft_time socket_deadline(const struct io *io)
 {
@@ -34,7 +29,7 @@ static weft_time socket_deadline(const struct io *io)
         getsockopt(io->fd, SOL_SOCKET, option, &timeout, &(socklen_t){sizeof timeout}) < 0 ||
         (timeout.tv_sec == 0 && timeout.tv_usec == 0))
         return WEFT_FOREVER;
-    return weft_after(from_timeval(&timeout));
+    return weft_after(from_parts(timeout.tv_sec, timeout.tv_usec, WEFT_US));
 }
 
 /* A close does not wake a fiber from a nap. So afterwards, check that the descriptor's number still
@@ -44,7 +39,7 @@ static int nap_on(struct io *io)
     struct stat before, after;
     if (fstat(io->fd, &before) < 0)
         return EBADF;
-    int error = call_nap(io->call, io->until);
+    int error = call_nap(&io->call, io->until);
     if (fstat(io->fd, &after) < 0 || after.st_ino != before.st_ino || after.st_dev != before.st_dev)
         return EBADF;
     return error;
@@ -63,19 +58,26 @@ static int wait_for_descriptor(struct io *io, bool again)
     }
     if (io->until != WEFT_FOREVER && weft_now() >= io->until)
         return EAGAIN;
-    int error = io->call->overdue ? end_overdue(io) : 0;
+    int error = io->call.overdue ? end_overdue(io) : 0;
     if (error)
         return error;
 
     /* The rule of signal(7): SA_RESTART applies unless there is a timeout or a partial result. */
-    io->call->restarts = io->until == WEFT_FOREVER && io->done == 0;
+    io->call.restarts = io->until == WEFT_FOREVER && io->done == 0;
+
+    /* A socket that is shut down for reading may still answer a non-blocking call with EAGAIN. Only
+     * a blocking call gets the true result, and it can no longer block. */
+    int ready = again ? events_now(io->fd, io->events == POLLIN ? POLLIN | POLLRDHUP : POLLOUT) : 0;
+    io->shut_down = ready & POLLRDHUP && !io->shut_down;
+    if (io->shut_down)
+        return 0;
 
     /* A descriptor can be ready while its call is not, as when a Unix socket connects to a full
      * backlog. epoll would then wake us at once, for ever. */
-    if (again && events_now(io->fd, io->events))
+    if (ready)
         return nap_on(io);
     struct fd_waiter waiter = {.fd = io->fd, .events = (uint32_t)io->events};
-    return call_wait(io->call, &waiter, 1, io->until);
+    return call_wait(&io->call, &waiter, 1, io->until);
 }
 
 static bool could_wait(const struct io *io)
@@ -89,7 +91,7 @@ static bool could_wait(const struct io *io)
  * calls, so it is done only when the fiber has used up its budget (see CALL_BUDGET). */
 static void take_turn(const struct io *io)
 {
-    weft_fiber *self = io->call->self;
+    weft_fiber *self = io->call.self;
     if (self->worker->budget > 0 || could_wait(io))
         spend_budget(self);
     else /* Vary the new budget, or in a loop it might always run out at this same call. */
@@ -98,10 +100,11 @@ static void take_turn(const struct io *io)
 
 long retry(struct io *io)
 {
+    io->call = call_begin();
     /* Yield before a read and after a write, when the caller's buffer holds nothing of value. */
     if (io->events == POLLIN)
         take_turn(io);
-    int error = call_check(io->call);
+    int error = call_check(&io->call);
     if (error && !could_wait(io))
         error = 0;
 
@@ -122,9 +125,9 @@ long retry(struct io *io)
     }
 
     if (error == EAGAIN) /* the caller may be trying again and again */
-        spend_budget(io->call->self);
+        spend_budget(io->call.self);
     else if (io->events == POLLOUT)
         take_turn(io);
     /* What has been sent or received cannot be taken back, so it outranks the error. */
-    return io->done > 0 ? (long)io->done : -error;
+    return call_end(&io->call, io->done > 0 ? (long)io->done : -error);
 }

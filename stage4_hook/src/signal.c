@@ -22,34 +22,10 @@
 typedef void handler(int number, siginfo_t *info, void *context);
 static handler *_Atomic handlers[NSIG];
 
-static _Thread_local volatile bool handling;
-static _Atomic uint64_t noted; /* bit n - 1: signal n has come during the first fiber's call */
-static _Atomic uint64_t first_id;
+_Thread_local volatile bool in_signal_handler;
+_Atomic uint64_t noted_signals;
 static weft_fiber *_Atomic waiting;
 static atomic_bool posted;
-
-static void note_first_fiber(void)
-{
-    first_id = weft_fiber_id(weft_self());
-}
-
-AT_LOAD static void watch_runs(void)
-{
-    static struct extension extension = {.run_begins = note_first_fiber};
-    extension_add(&extension);
-}
-
-/* Not inlined: a caller might keep the thread-local's address while its fiber changes thread. */
-__attribute__((noinline)) bool in_signal_handler(void)
-{
-    return handling;
-}
-
-void signals_forget(const struct call *call)
-{
-    if (call->self->coro.id == first_id && noted)
-        noted = 0;
-}
 
 static bool ends_call(const struct call *call, int number)
 {
@@ -62,10 +38,10 @@ static bool ends_call(const struct call *call, int number)
 
 int signals_enter_wait(const struct call *call)
 {
-    if (call->self->coro.id != first_id)
+    if (!hook_state(call->self)->is_first)
         return 0;
     waiting = call->self;
-    for (uint64_t bits = atomic_exchange(&noted, 0); bits; bits &= bits - 1) {
+    for (uint64_t bits = atomic_exchange(&noted_signals, 0); bits; bits &= bits - 1) {
         if (ends_call(call, __builtin_ctzll(bits) + 1)) {
             waiting = NULL;
             return EINTR;
@@ -91,23 +67,23 @@ static void wake_first_fiber(struct message *message)
 static void run_handler(int number, siginfo_t *info, void *context)
 {
     static struct message message = {.run = wake_first_fiber};
-    bool nested = handling;
-    handling = true;
+    bool nested = in_signal_handler;
+    in_signal_handler = true;
 
     /* A fault concerns only the fiber that is running. So does the SIGURG with which the
      * scheduler's diagnostics ask a worker what it is doing. */
     bool for_running_fiber =
         number == SIGPIPE || number == SIGSEGV || number == SIGBUS ||
         (number == SIGURG && info && info->si_code != SI_KERNEL && info->si_pid == getpid());
-    if (!for_running_fiber && weft_worker_index() == 0 && is_run_process()) {
+    if (!for_running_fiber && weft_worker_index() == 0 && getpid() == run_process) {
         int saved = errno;
-        noted |= UINT64_C(1) << (number - 1);
+        noted_signals |= UINT64_C(1) << (number - 1);
         if (waiting && !atomic_exchange(&posted, true))
             worker_post(this_worker(), &message);
         errno = saved;
     }
     handlers[number](number, info, context);
-    handling = nested;
+    in_signal_handler = nested;
 }
 
 static void run_plain_handler(int number)
@@ -166,7 +142,7 @@ HOOK_SIGNAL(bsd_signal)
 #define HOOK_JUMP(name)                                                                            \
     HOOK(void, name, jmp_buf target, int value)                                                    \
     {                                                                                              \
-        handling = false;                                                                          \
+        in_signal_handler = false;                                                                 \
         REAL(name)(target, value);                                                                 \
         __builtin_unreachable();                                                                   \
     }

@@ -30,16 +30,42 @@ static int sleep_until(struct call *call, weft_time until)
     return call->overdue ? EINTR : error; /* on a thread, a sleep has no other way to end early */
 }
 
-HOOK(int, nanosleep, const struct timespec *span, struct timespec *left)
+/* Unlike the others, it returns its error and leaves errno alone. */
+HOOK(int, clock_nanosleep, clockid_t clock, int flags, const struct timespec *span,
+     struct timespec *left)
 {
-    struct call call;
-    if (!span || !is_valid_timeout(span) || !call_begin(&call))
-        return REAL(nanosleep)(span, left);
-    weft_time until = after_timeout(span);
-    int error = sleep_until(&call, until);
-    if (error && left)
-        *left = to_timespec(time_left(until));
-    return call_end(&call, -error);
+    if (!span || !is_valid_timeout(span) || !can_park())
+        return REAL(clock_nanosleep)(clock, flags, span, left);
+    bool relative = !(flags & TIMER_ABSTIME);
+    if (relative && clock == CLOCK_REALTIME) /* setting the clock does not move such a sleep */
+        clock = CLOCK_MONOTONIC;
+
+    /* The kernel knows which clocks can be slept on: ask it for a sleep that is over already. */
+    int error = 0;
+    if (clock != CLOCK_MONOTONIC)
+        error = REAL(clock_nanosleep)(clock, flags | TIMER_ABSTIME, &(struct timespec){0}, NULL);
+    if (error)
+        return error;
+
+    /* Another clock may be set, or run at another speed, so it is read again once a second. */
+    struct call call = call_begin();
+    weft_time start = relative ? read_clock(clock) : 0, length = from_timespec(span);
+    weft_time rest = relative ? length : length - read_clock(clock);
+    do {
+        weft_time slice = clock == CLOCK_MONOTONIC ? rest : MIN(rest, WEFT_SECOND);
+        error = sleep_until(&call, weft_after(slice));
+        rest = length - (read_clock(clock) - start);
+    } while (!error && rest > 0);
+    if (error && relative && left)
+        *left = to_timespec(MAX(rest, 0));
+    call_end(&call, 0);
+    return error;
+}
+
+/* The others are forms of that one, as they are in glibc. */
+EXPORT int nanosleep(const struct timespec *span, struct timespec *left)
+{
+    return errno_result(clock_nanosleep(CLOCK_REALTIME, 0, span, left));
 }
 
 EXPORT int usleep(useconds_t microseconds)
@@ -56,39 +82,5 @@ EXPORT unsigned sleep(unsigned seconds)
 
 HOOK(int, pause, void)
 {
-    struct call call;
-    return call_begin(&call) ? call_end(&call, -sleep_until(&call, WEFT_FOREVER)) : REAL(pause)();
-}
-
-/* Unlike the others, it returns its error and leaves errno alone. */
-HOOK(int, clock_nanosleep, clockid_t clock, int flags, const struct timespec *span,
-     struct timespec *left)
-{
-    struct call call;
-    if (!span || !is_valid_timeout(span) || !call_begin(&call))
-        return REAL(clock_nanosleep)(clock, flags, span, left);
-
-    bool relative = !(flags & TIMER_ABSTIME);
-    if (relative && clock == CLOCK_REALTIME) /* setting the clock does not move such a sleep */
-        clock = CLOCK_MONOTONIC;
-
-    /* The kernel knows which clocks can be slept on: ask it for a sleep that is over already. */
-    int error = 0;
-    if (clock != CLOCK_MONOTONIC)
-        error = REAL(clock_nanosleep)(clock, flags | TIMER_ABSTIME, &(struct timespec){0}, NULL);
-    if (error)
-        return error;
-
-    /* Another clock may be set, or run at another speed, so it is read again once a second. */
-    weft_time start = relative ? read_clock(clock) : 0, length = from_timespec(span);
-    weft_time rest = length - (read_clock(clock) - start);
-    do {
-        bool slice = clock != CLOCK_MONOTONIC && rest > WEFT_SECOND;
-        error = sleep_until(&call, weft_after(slice ? WEFT_SECOND : rest));
-        rest = length - (read_clock(clock) - start);
-    } while (!error && rest > 0);
-    if (error && relative && left)
-        *left = to_timespec(rest > 0 ? rest : 0);
-    call_end(&call, 0);
-    return error;
+    return can_park() ? nanosleep(&(struct timespec){.tv_sec = INT64_MAX}, NULL) : REAL(pause)();
 }

@@ -6,21 +6,13 @@
 
 static inline weft_time from_parts(time_t seconds, long fraction, weft_time unit)
 {
-    weft_time whole, part, sum;
-    bool too_long = __builtin_mul_overflow(seconds, WEFT_SECOND, &whole) ||
-                    __builtin_mul_overflow(fraction, unit, &part) ||
-                    __builtin_add_overflow(whole, part, &sum);
-    return too_long ? WEFT_FOREVER : sum;
+    __int128 sum = (__int128)seconds * WEFT_SECOND + (__int128)fraction * unit;
+    return sum < WEFT_FOREVER ? (weft_time)sum : WEFT_FOREVER;
 }
 
 static inline weft_time from_timespec(const struct timespec *span)
 {
     return from_parts(span->tv_sec, span->tv_nsec, 1);
-}
-
-static inline weft_time from_timeval(const struct timeval *span)
-{
-    return from_parts(span->tv_sec, span->tv_usec, WEFT_US);
 }
 
 static inline weft_time read_clock(clockid_t clock)

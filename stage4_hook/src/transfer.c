@@ -1,7 +1,8 @@
-/* What the calls that move bytes have in common, and read and write on what is not a socket. */
+/* read and write, on any kind of descriptor, and what all calls that move bytes have in common. */
 #include "retry.h"
 
 #include <limits.h>
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
@@ -11,15 +12,6 @@ size_t total_size(const struct msghdr *message)
     for (size_t i = 0; i < message->msg_iovlen; i++)
         total += message->msg_iov[i].iov_len;
     return total;
-}
-
-bool has_bytes(const struct iovec *parts, int count)
-{
-    if (!parts || count > IOV_MAX)
-        return false;
-    while (count > 0 && parts[count - 1].iov_len == 0)
-        count--;
-    return count > 0;
 }
 
 /* The caller's array is not ours to change, so we copy a half-done part to `spare`. */
@@ -50,29 +42,10 @@ bool connection_failed(const struct io *io)
     return unread == 0;
 }
 
-static long move_bytes(struct io *io, int flags)
-{
-    struct iovec spare;
-    struct msghdr rest = rest_of(io, &spare);
-    const struct iovec *parts = rest.msg_iov;
-    bool reading = io->events == POLLIN;
-    if (flags) /* an offset of -1 is the file's own position */
-        return SYSCALL(reading ? SYS_preadv2 : SYS_pwritev2, io->fd, parts, rest.msg_iovlen, -1L,
-                       -1L, flags);
-    if (rest.msg_iovlen == 1)
-        return SYSCALL(reading ? SYS_read : SYS_write, io->fd, parts->iov_base, parts->iov_len);
-    return SYSCALL(reading ? SYS_readv : SYS_writev, io->fd, parts, rest.msg_iovlen);
-}
-
-/* Whether the file, or an older kernel, does not know RWF_NOWAIT. */
+/* Whether the descriptor is not of a kind that can be asked in this way. */
 static bool is_refusal(long result)
 {
-    return result == -EOPNOTSUPP || result == -EINVAL || result == -ENOSYS;
-}
-
-static long move_plainly(struct io *io)
-{
-    return move_bytes(io, 0);
+    return result == -ENOTSOCK || result == -EOPNOTSUPP || result == -EINVAL || result == -ENOSYS;
 }
 
 static long move_on_socket(struct io *io)
@@ -80,67 +53,113 @@ static long move_on_socket(struct io *io)
     return io->events == POLLIN ? attempt_receive(io) : attempt_send(io);
 }
 
-/* Each kind of descriptor needs a different system call for an attempt that does not block. To ask
- * the kernel for the kind would cost one more. So we remember, for each number, which way worked
- * last time. That is only a guess, because the number may refer to another file by now. A wrong
- * guess is harmless: it cannot block, and only wastes a system call. */
-enum way { AS_SOCKET, WITH_NOWAIT, ASK_FIRST };
-static _Atomic unsigned char guesses[1024][2];
-
-static void set_guess(const struct io *io, enum way way)
+/* RWF_NOWAIT is to a pipe what MSG_DONTWAIT is to a socket. An offset of -1 is the file's own. */
+static long move_nowait(const struct io *io, const struct msghdr *rest)
 {
-    _Atomic unsigned char *guess = &guesses[(unsigned)io->fd % 1024][io->events == POLLIN];
-    if (*guess != way)
-        *guess = way;
+    return SYSCALL(io->events == POLLIN ? SYS_preadv2 : SYS_pwritev2, io->fd, rest->msg_iov,
+                   rest->msg_iovlen, -1L, -1L, RWF_NOWAIT);
 }
 
-/* An attempt on a descriptor whose type is known. `result` is that of a try with RWF_NOWAIT, which
- * is to a pipe what MSG_DONTWAIT is to a socket. It is EOPNOTSUPP if there has been none. */
+/* An attempt on a descriptor whose type is known. `result` is that of a try with RWF_NOWAIT, or
+ * -ENOTSOCK if there has been none. */
 static long attempt_by_type(struct io *io, long result)
 {
-    bool refused = is_refusal(result);
-    size_t total = total_size(io->message);
-    if (io->type == S_IFSOCK) {
-        set_guess(io, AS_SOCKET);
-        result = refused || result == -EAGAIN ? move_on_socket(io) : result;
-    } else if (io->type == S_IFREG) {
+    struct iovec spare;
+    struct msghdr rest = rest_of(io, &spare);
+    long plain_call = io->events == POLLIN ? SYS_readv : SYS_writev;
+    if (io->type == S_IFREG) {
         /* RWF_NOWAIT stops at the first page that is not cached, and epoll cannot wait for it. */
         io->never_waits = true;
-        io->least = result > 0 ? total : 0;
-        return result > 0 ? result : move_plainly(io);
-    } else if (refused) { /* FIFOs, terminals, and older kernels */
-        result = without_blocking(io, move_plainly);
+        if (result <= 0)
+            return SYSCALL(plain_call, io->fd, rest.msg_iov, rest.msg_iovlen);
+        io->least = total_size(io->message);
+        return result;
+    }
+    if (io->type == S_IFSOCK && (is_refusal(result) || result == -EAGAIN))
+        return move_on_socket(io);
+    if (result == -ENOTSOCK)
+        result = move_nowait(io, &rest);
+    if (is_refusal(result)) { /* FIFOs, terminals, and older kernels */
+        io->args[0] = (long)rest.msg_iov;
+        io->args[1] = (long)rest.msg_iovlen;
+        result = without_blocking(io, plain_call);
     }
     /* A blocking write to one of these goes on until all is written. To an eventfd it does not. */
     if (io->events == POLLOUT && result > 0 &&
         (io->type == S_IFSOCK || io->type == S_IFIFO || isatty(io->fd)))
-        io->least = total;
+        io->least = total_size(io->message);
     return result;
 }
 
+/* Each type of descriptor needs a different system call for an attempt that does not block. To ask
+ * the kernel for the type would cost one more. So we remember which type each number had last time,
+ * and try that way first. It is only a guess, because the number may refer to another file by now.
+ * A wrong guess is harmless: it cannot block, and only wastes a system call. */
 static long attempt_any(struct io *io)
 {
-    enum way way = guesses[(unsigned)io->fd % 1024][io->events == POLLIN];
-    long result = -EOPNOTSUPP;
-    if (!io->type && way == AS_SOCKET && (result = move_on_socket(io)) != -ENOTSOCK)
-        return result;
-    if (!io->type && (way == ASK_FIRST || io->call->overdue))
-        io->type = type_of(io->fd);
-    if (io->type == S_IFSOCK || io->type == S_IFREG)
-        return attempt_by_type(io, -EOPNOTSUPP);
-
-    result = move_bytes(io, RWF_NOWAIT);
-    set_guess(io, is_refusal(result) ? ASK_FIRST : WITH_NOWAIT);
-    if (result == (long)total_size(io->message)) /* all is done, whatever the type */
-        return result;
-    if (!io->type)
-        io->type = type_of(io->fd);
+    static _Atomic mode_t guesses[1024]; /* 0 is taken for a socket */
+    _Atomic mode_t *guess = &guesses[(unsigned)io->fd % 1024];
+    long result = -ENOTSOCK, total = (long)total_size(io->message);
+    if (io->type)
+        return attempt_by_type(io, result);
+    if (*guess == 0 || *guess == S_IFSOCK) {
+        if ((result = move_on_socket(io)) != -ENOTSOCK)
+            return result;
+    } else if ((io->events == POLLIN || *guess != S_IFREG) && total > 0 && !io->call.overdue) {
+        if ((result = move_nowait(io, io->message)) == total)
+            return result; /* all is done, whatever the type */
+    }
+    *guess = io->type = type_of(io->fd);
     return attempt_by_type(io, result);
 }
 
-ssize_t read_or_write(struct call *call, int fd, short events, const struct iovec *parts, int count)
+static ssize_t transfer(int fd, short events, const struct iovec *parts, int count)
 {
     struct msghdr message = {.msg_iov = (struct iovec *)parts, .msg_iovlen = count};
-    struct io io = {call, fd, events, attempt_any, .message = &message};
-    return call_end(call, retry(&io));
+    return retry(&(struct io){fd, events, attempt_any, .message = &message});
+}
+
+/* False for arguments with which readv and writev return at once, having done nothing. */
+static bool has_bytes(const struct iovec *parts, int count)
+{
+    return parts && count > 0 && count <= IOV_MAX &&
+           total_size(&(struct msghdr){.msg_iov = (struct iovec *)parts, .msg_iovlen = count}) > 0;
+}
+
+HOOK(ssize_t, read, int fd, void *buffer, size_t size)
+{
+    /* A read of nothing returns at once, where a recv of nothing would wait. */
+    if (size == 0 || size > SSIZE_MAX || !can_park())
+        return REAL(read)(fd, buffer, size);
+    return transfer(fd, POLLIN, &(struct iovec){buffer, size}, 1);
+}
+
+HOOK(ssize_t, write, int fd, const void *buffer, size_t size)
+{
+    if (size > SSIZE_MAX || !can_park())
+        return REAL(write)(fd, buffer, size);
+    return transfer(fd, POLLOUT, &(struct iovec){(void *)buffer, size}, 1);
+}
+
+HOOK(ssize_t, readv, int fd, const struct iovec *parts, int count)
+{
+    return can_park() && has_bytes(parts, count) ? transfer(fd, POLLIN, parts, count)
+                                                 : REAL(readv)(fd, parts, count);
+}
+
+HOOK(ssize_t, writev, int fd, const struct iovec *parts, int count)
+{
+    return can_park() && has_bytes(parts, count) ? transfer(fd, POLLOUT, parts, count)
+                                                 : REAL(writev)(fd, parts, count);
+}
+
+/* libc's own versions of these two would not pass our hooks. */
+EXPORT int eventfd_read(int fd, eventfd_t *value)
+{
+    return read(fd, value, sizeof *value) == sizeof *value ? 0 : -1;
+}
+
+EXPORT int eventfd_write(int fd, eventfd_t value)
+{
+    return write(fd, &value, sizeof value) == sizeof value ? 0 : -1;
 }

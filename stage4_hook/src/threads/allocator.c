@@ -8,23 +8,8 @@
 #include <dlfcn.h>
 #include <link.h>
 
-static uintptr_t code_start, code_size; /* the loaded segment that contains malloc */
-static bool in_program;                 /* that segment also has the program's own code */
-
-static int look_in(struct dl_phdr_info *object, size_t size, void *address)
-{
-    (void)size;
-    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum;
-         part++) {
-        uintptr_t start = object->dlpi_addr + part->p_vaddr;
-        if (part->p_type == PT_LOAD && (uintptr_t)address - start < part->p_memsz) {
-            code_start = start;
-            code_size = part->p_memsz;
-            in_program = !*object->dlpi_name;
-        }
-    }
-    return 0;
-}
+static uintptr_t code_start, code_size; /* of the program or library that has malloc */
+static bool in_program;
 
 /* Only a sanitizer defines this. It has a malloc too, but that takes no pthread lock. And it passes
  * the program's calls on to us, so they would all seem to come from the allocator. */
@@ -32,8 +17,14 @@ extern int __sanitizer_get_ownership(const volatile void *) __attribute__((weak)
 
 AT_LOAD static void find_allocator(void)
 {
-    if (!__sanitizer_get_ownership)
-        dl_iterate_phdr(look_in, dlsym(RTLD_DEFAULT, "malloc"));
+    Dl_info info;
+    struct link_map *file;
+    if (__sanitizer_get_ownership ||
+        !dladdr1(dlsym(RTLD_DEFAULT, "malloc"), &info, (void **)&file, RTLD_DL_LINKMAP))
+        return;
+    code_start = (uintptr_t)info.dli_fbase;
+    code_size = (uintptr_t)file->l_ld - code_start; /* linkers put that table after the code */
+    in_program = !*file->l_name;
 }
 
 enum caller caller_kind(const void *return_address)

@@ -4,12 +4,8 @@
 #include <limits.h>
 
 /* No call tells which clock a condition variable has, or whether processes share it. So we make one
- * of each, and see which bits differ from those of a plain one, whatever glibc's layout is. */
+ * of each, and see which bits glibc sets in it. */
 static pthread_cond_t monotonic_bits, shared_bits;
-
-/* Only ThreadSanitizer defines this. It sends signals straight to glibc, past our hooks. */
-extern void __tsan_mutex_create(void *, unsigned) __attribute__((weak));
-#define signals_are_hooked (!__tsan_mutex_create)
 
 AT_LOAD static void learn_bits(void)
 {
@@ -24,58 +20,46 @@ AT_LOAD static void learn_bits(void)
 
 static bool has_bits(const pthread_cond_t *cond, const pthread_cond_t *bits)
 {
-    for (size_t i = 0; i < sizeof cond->__size; i++)
-        if (bits->__size[i] &&
-            __atomic_load_n(&cond->__size[i], __ATOMIC_RELAXED) & bits->__size[i])
-            return true;
-    return false;
+    return __atomic_load_n(&cond->__data.__wrefs, __ATOMIC_RELAXED) & bits->__data.__wrefs;
 }
 
-static int wait_for_signal(const struct call *call, pthread_cond_t *cond, pthread_mutex_t *mutex,
-                           clockid_t clock, const struct timespec *until)
+/* Another process's signal passes no hook. So such a wait ends after its first nap, as POSIX allows
+ * any wait on a condition to end for no reason. */
+static int attempt_cond(struct thread_wait *wait)
+{
+    return wait->mutex || time_left(wait->until) == 0 ? EBUSY : 0;
+}
+
+static int wait_for_signal(pthread_cond_t *cond, pthread_mutex_t *mutex, weft_time until)
 {
     static const struct wait_kind kind = {.name = "pthread condition"};
-    struct thread_wait wait = {*call, &kind, .object = cond};
-    wait.wake_is_sure = signals_are_hooked && !has_bits(cond, &shared_bits);
-    if (!set_until(&wait, clock, until))
-        return EINVAL;
-
-    /* Another process's signal passes no hook. Such a wait ends after a nap, as POSIX allows any
-     * wait on a condition to end for no reason. Each call is a new one, so the nap starts long. */
-    wait.call.nap = 10 * WEFT_MS;
-    crowds[hash_of(cond)].count++;
-    int result = park_at_object(&wait, lock_object(cond), mutex);
-    crowds[hash_of(cond)].count--;
-    if (result != 0 && result != ETIMEDOUT) /* the mutex was not ours to unlock */
-        return result;
-    return pthread_mutex_lock(mutex) ?: time_left(wait.until) == 0 ? result : 0;
+    struct thread_wait wait = {call_begin(), &kind, cond, until, attempt_cond, .mutex = mutex};
+    wait.ends_at_wake = true;
+    wait.wake_is_sure = !UNDER_TSAN && !has_bits(cond, &shared_bits);
+    wait.call.nap = 10 * WEFT_MS; /* each call takes only one, so it starts long */
+    int result = thread_wait(&wait);
+    return wait.mutex ? result : pthread_mutex_lock(mutex) ?: result; /* only if it was unlocked */
 }
 
 HOOK(int, pthread_cond_wait, pthread_cond_t *cond, pthread_mutex_t *mutex)
 {
-    struct call call;
-    if (!call_begin(&call))
-        return REAL(pthread_cond_wait)(cond, mutex);
-    return wait_for_signal(&call, cond, mutex, 0, NULL);
+    return can_park() ? wait_for_signal(cond, mutex, WEFT_FOREVER)
+                      : REAL(pthread_cond_wait)(cond, mutex);
 }
 
 HOOK(int, pthread_cond_timedwait, pthread_cond_t *cond, pthread_mutex_t *mutex,
      const struct timespec *until)
 {
-    struct call call;
-    if (!call_begin(&call))
-        return REAL(pthread_cond_timedwait)(cond, mutex, until);
     clockid_t clock = has_bits(cond, &monotonic_bits) ? CLOCK_MONOTONIC : CLOCK_REALTIME;
-    return wait_for_signal(&call, cond, mutex, clock, until);
+    return can_park() ? wait_for_signal(cond, mutex, moment_of(clock, until))
+                      : REAL(pthread_cond_timedwait)(cond, mutex, until);
 }
 
 HOOK(int, pthread_cond_clockwait, pthread_cond_t *cond, pthread_mutex_t *mutex, clockid_t clock,
      const struct timespec *until)
 {
-    struct call call;
-    if (!call_begin(&call))
-        return REAL(pthread_cond_clockwait)(cond, mutex, clock, until);
-    return wait_for_signal(&call, cond, mutex, clock, until);
+    return can_park() ? wait_for_signal(cond, mutex, moment_of(clock, until))
+                      : REAL(pthread_cond_clockwait)(cond, mutex, clock, until);
 }
 
 HOOK(int, pthread_cond_signal, pthread_cond_t *cond)

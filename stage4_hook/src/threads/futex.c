@@ -9,23 +9,18 @@
 
 static int attempt_futex(struct thread_wait *wait)
 {
-    return __atomic_load_n((int *)wait->object, __ATOMIC_SEQ_CST) == wait->argument ? EBUSY : 0;
+    return __atomic_load_n((int *)wait->object, __ATOMIC_SEQ_CST) == wait->value ? EBUSY : 0;
 }
 
-static long futex_wait(const struct call *call, int *word, int operation, int value,
-                       const struct timespec *timeout)
+static long futex_wait(int *word, int operation, int value, const struct timespec *timeout)
 {
     static const struct wait_kind kind = {.name = "futex"};
-    struct thread_wait wait = {*call, &kind, word, .attempt = attempt_futex, .argument = value};
-    wait.interruptible = true;
-    wait.call.restarts = !timeout;
-    if ((operation & FUTEX_CMD_MASK) == FUTEX_WAIT) /* its timeout is a length, not a moment */
-        wait.until = after_timeout(timeout);
-    else
-        set_until(&wait, operation & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC,
-                  timeout);
-    wait.ends_at_wake = true;
-    return call_end(call, attempt_futex(&wait) == 0 ? -EAGAIN : -thread_wait(&wait));
+    clockid_t clock = operation & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC;
+    bool is_length = (operation & FUTEX_CMD_MASK) == FUTEX_WAIT; /* its timeout is not a moment */
+    weft_time until = is_length ? after_timeout(timeout) : moment_of(clock, timeout);
+    struct thread_wait wait = {call_begin(), &kind, word, until, attempt_futex, .value = value};
+    wait.interruptible = wait.ends_at_wake = true;
+    return call_end(&wait.call, attempt_futex(&wait) == 0 ? -EAGAIN : -thread_wait(&wait));
 }
 
 /* A system call has at most six arguments. To read one that was not given does no harm. */
@@ -41,12 +36,10 @@ HOOK(long, syscall, long number, ...)
         a[i] = va_arg(rest, long);
     va_end(rest);
 
-    struct call call;
     int command = number == SYS_futex ? (int)a[1] & FUTEX_CMD_MASK : -1;
     if ((command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) && a[0] &&
-        is_valid_timeout((void *)a[3]) && caller_kind(CALLER) != CALLER_ALLOCATOR &&
-        call_begin(&call))
-        return futex_wait(&call, (int *)a[0], (int)a[1], (int)a[2], (void *)a[3]);
+        is_valid_timeout((void *)a[3]) && caller_kind(CALLER) != CALLER_ALLOCATOR && can_park())
+        return futex_wait((int *)a[0], (int)a[1], (int)a[2], (void *)a[3]);
     note_system_call(number);
 
     long result = REAL(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
@@ -57,7 +50,9 @@ HOOK(long, syscall, long number, ...)
 
 void wait_while_equal(void *word, int value)
 {
+    int saved = errno_get();
     syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, NULL);
+    errno_set(saved);
 }
 
 void wake_word(void *word)
@@ -68,8 +63,7 @@ void wake_word(void *word)
 /* The caller is waiting in a loop for a fiber or for a thread, so we let both kinds run. */
 HOOK(int, sched_yield, void)
 {
-    struct call call;
-    if (caller_kind(CALLER) != CALLER_ALLOCATOR && call_begin(&call))
+    if (caller_kind(CALLER) != CALLER_ALLOCATOR && can_park())
         weft_yield();
     return REAL(sched_yield)();
 }

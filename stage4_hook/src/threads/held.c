@@ -3,7 +3,7 @@
  * Each fiber keeps a list of the locks that it holds. That is cheap, because nobody else reads the
  * list. Only when the fiber is suspended (it yields or parks) are its locks published: copied into
  * a hash table that any thread can search. They leave the table when it resumes. */
-#include "locks.h"
+#include "threads.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -102,8 +102,9 @@ static void unmap_list(struct cleanup *cleanup)
 }
 
 /* It must not call malloc, which may be the very code that is taking the lock. */
-static void make_room(weft_fiber *self, struct held *held)
+void grow_held(struct held *held)
 {
+    weft_fiber *self = weft_self();
     if (!held->locks) {
         held->locks = held->few;
         held->capacity = sizeof held->few / sizeof *held->few;
@@ -124,35 +125,4 @@ static void make_room(weft_fiber *self, struct held *held)
     }
     held->locks = list;
     held->capacity *= 128;
-}
-
-void note_locked(const void *lock)
-{
-    struct held *held = running_held();
-    if (held && held->count == held->capacity)
-        make_room(weft_self(), held);
-    if (held)
-        held->locks[held->count++] = lock;
-}
-
-static const void **place_of(const struct held *held, const void *lock)
-{
-    for (int i = held ? held->count - 1 : -1; i >= 0; i--)
-        if (held->locks[i] == lock)
-            return &held->locks[i];
-    return NULL;
-}
-
-bool holds(const void *lock)
-{
-    return place_of(running_held(), lock);
-}
-
-bool note_unlocked(const void *lock)
-{
-    struct held *held = running_held();
-    const void **place = place_of(held, lock);
-    if (place)
-        *place = held->locks[--held->count];
-    return place;
 }

@@ -2,48 +2,38 @@
  * that. So the fiber asks, takes a nap, and asks again. */
 #include "threads.h"
 
-static int join(const struct call *call, pthread_t thread, void **value, clockid_t clock,
-                const struct timespec *until);
+static int join(pthread_t thread, void **value, weft_time until);
 
 HOOK(int, pthread_join, pthread_t thread, void **value)
 {
-    struct call call;
-    if (!call_begin(&call))
-        return REAL(pthread_join)(thread, value);
-    return join(&call, thread, value, CLOCK_REALTIME, NULL);
+    return can_park() ? join(thread, value, WEFT_FOREVER) : REAL(pthread_join)(thread, value);
 }
 
 HOOK(int, pthread_timedjoin_np, pthread_t thread, void **value, const struct timespec *until)
 {
-    struct call call;
-    if (!call_begin(&call))
-        return REAL(pthread_timedjoin_np)(thread, value, until);
-    return join(&call, thread, value, CLOCK_REALTIME, until);
+    return can_park() ? join(thread, value, moment_of(CLOCK_REALTIME, until))
+                      : REAL(pthread_timedjoin_np)(thread, value, until);
 }
 
 HOOK(int, pthread_clockjoin_np, pthread_t thread, void **value, clockid_t clock,
      const struct timespec *until)
 {
-    struct call call;
-    if (!call_begin(&call))
-        return REAL(pthread_clockjoin_np)(thread, value, clock, until);
-    return join(&call, thread, value, clock, until);
+    return can_park() ? join(thread, value, moment_of(clock, until))
+                      : REAL(pthread_clockjoin_np)(thread, value, clock, until);
 }
 
-static int join(const struct call *call, pthread_t thread, void **value, clockid_t clock,
-                const struct timespec *until)
+static int join(pthread_t thread, void **value, weft_time until)
 {
-    struct thread_wait wait = {.call = *call};
-    if (!set_until(&wait, clock, until))
+    static const struct timespec past; /* with it, the call is a "try" that also reports misuse */
+    if (until < 0)
         return EINVAL;
+    struct call call = call_begin();
     weft_scope scope = weft_shield();
     int result;
-    /* With a timeout that has passed, this call acts as a "try" that also reports misuse. */
-    while ((result = REAL(pthread_timedjoin_np)(thread, value, &(struct timespec){0})) ==
-               ETIMEDOUT &&
-           time_left(wait.until) > 0)
-        call_nap(&wait.call, wait.until);
+    while ((result = REAL(pthread_timedjoin_np)(thread, value, &past)) == ETIMEDOUT &&
+           time_left(until) > 0)
+        call_nap(&call, until);
     weft_scope_end(scope);
-    call_end(call, 0);
+    call_end(&call, 0);
     return result;
 }

@@ -1,47 +1,48 @@
-/* The hooks of mutexes, read-write locks and spin locks. take.c does the waiting. */
-#include "locks.h"
+/* Mutexes, read-write locks and spin locks. All of them are taken and released in the same way.
+ *
+ * A fiber that finds a lock taken parks at once if the holder is a suspended fiber, because that
+ * fiber may need this very worker. Any other holder is running on a thread of its own, and usually
+ * unlocks in microseconds. Then the fiber blocks its worker for a moment first, as a thread would.
+ * That is faster, and it keeps short critical sections from switching fibers at all. */
+#include "threads.h"
 
 #include <limits.h>
 #include <sys/single_threaded.h>
 
-enum { WRITERS = 1 }; /* writers park at the lock's address plus 1, and readers at the address */
+/* `try` and `block` call glibc. If `until` is NULL, `block` has no timeout. */
+static const struct lock_kind {
+    struct wait_kind wait; /* first, so that a pointer to it is also a pointer to the lock_kind */
+    int (*try)(void *lock);
+    int (*block)(void *lock, clockid_t clock, const struct timespec *until);
+} mutex, reader, writer, spinner;
 
-static const struct lock_kind mutex, reader, writer, spinner;
+/* Readers park at the lock's address plus this, so that an unlock can wake all of them. Of the
+ * other waiters, only one need wake. */
+enum { READERS = 1 };
 
-/* Defines the two timed hooks of a kind of lock, and the kind's `block`. */
-/* NOLINTBEGIN(bugprone-macro-parentheses): `type` is a type */
-#define HOOK_TIMED(kind, type, plain, timed, clocked)                                              \
-    HOOK(int, timed, type *lock, const struct timespec *until)                                     \
-    {                                                                                              \
-        return lock_take(&kind, lock, CLOCK_REALTIME, until, CALLER);                              \
-    }                                                                                              \
-    HOOK(int, clocked, type *lock, clockid_t clock, const struct timespec *until)                  \
-    {                                                                                              \
-        return lock_take(&kind, lock, clock, until, CALLER);                                       \
-    }                                                                                              \
-    static int block_##kind(void *lock, clockid_t clock, const struct timespec *until)             \
-    {                                                                                              \
-        if (!until)                                                                                \
-            return REAL(plain)(lock);                                                              \
-        return clock == CLOCK_REALTIME ? REAL(timed)(lock, until)                                  \
-                                       : REAL(clocked)(lock, clock, until);                        \
-    }
+/* For how long a fiber blocks its worker before it parks. allocator.c gives the reason. */
+static const weft_time longest_block[] = {[CALLER_OTHER] = 10 * WEFT_MS,
+                                          [CALLER_MAYBE_ALLOCATOR] = WEFT_SECOND,
+                                          [CALLER_ALLOCATOR] = WEFT_FOREVER};
 
-/* Defines the "try" hook and the plain hook of a kind of lock, and the kind's `try`. */
-#define HOOK_LOCK(kind, type, plain, try)                                                          \
-    HOOK(int, try, type *lock)                                                                     \
-    {                                                                                              \
-        return lock_try(&kind, (void *)lock);                                                      \
-    }                                                                                              \
-    HOOK(int, plain, type *lock)                                                                   \
-    {                                                                                              \
-        return lock_take(&kind, (void *)lock, CLOCK_REALTIME, NULL, CALLER);                       \
-    }                                                                                              \
-    static int try_##kind(void *lock)                                                              \
-    {                                                                                              \
-        return REAL(try)(lock);                                                                    \
-    }
-/* NOLINTEND(bugprone-macro-parentheses) */
+/* Where the lock is in a fiber's list, or NULL. */
+static inline const void **place_of(const struct held *held, const void *lock)
+{
+    for (int i = held ? held->count - 1 : -1; i >= 0; i--)
+        if (held->locks[i] == lock)
+            return &held->locks[i];
+    return NULL;
+}
+
+/* Removes the lock from the calling fiber's list. Returns false if it was not there. */
+static bool note_unlocked(const void *lock)
+{
+    struct held *held = running_held();
+    const void **place = place_of(held, lock);
+    if (place)
+        *place = held->locks[--held->count];
+    return place;
+}
 
 /* glibc cannot move this field, because PTHREAD_MUTEX_INITIALIZER compiles it into programs. */
 static int type_of_mutex(const pthread_mutex_t *lock)
@@ -51,21 +52,141 @@ static int type_of_mutex(const pthread_mutex_t *lock)
 
 /* A recursive or error-checking mutex remembers the thread that holds it. So if a suspended fiber
  * of this worker holds one, glibc believes that the running fiber does. */
-static bool glibc_confuses_holder(const pthread_mutex_t *lock)
+static inline bool glibc_confuses_holder(const struct lock_kind *kind, const void *lock)
 {
-    int type = type_of_mutex(lock) & 3;
+    int type = kind == &mutex ? type_of_mutex(lock) & 3 : PTHREAD_MUTEX_NORMAL;
     return (type == PTHREAD_MUTEX_RECURSIVE || type == PTHREAD_MUTEX_ERRORCHECK) &&
            is_held_by_suspended(lock);
 }
 
-HOOK(int, pthread_mutex_trylock, pthread_mutex_t *lock)
+static inline int try_lock(const struct lock_kind *kind, void *lock)
 {
-    return lock_try(&mutex, lock);
+    return glibc_confuses_holder(kind, lock) ? EBUSY : kind->try(lock);
 }
 
-static int try_mutex(void *lock)
+static int attempt_lock(struct thread_wait *wait)
 {
-    return glibc_confuses_holder(lock) ? EBUSY : REAL(pthread_mutex_trylock)(lock);
+    /* A suspended fiber will unlock through a hook, and will see by then that we wait. */
+    wait->wake_is_sure =
+        is_held_by_suspended(wait->object) || place_of(running_held(), wait->object);
+    return try_lock((const struct lock_kind *)wait->kind, wait->object);
+}
+
+/* Blocks the worker for as long as that is better than to park. Returns ETIMEDOUT if the fiber
+ * should park now, and otherwise the lock call's result. */
+static int block_briefly(const struct lock_kind *kind, struct thread_wait *wait, enum caller caller)
+{
+    /* If the fiber itself is the holder, glibc's blocking call says whether that is an error. */
+    if (place_of(running_held(), wait->object))
+        return kind->block(wait->object, CLOCK_REALTIME, &(struct timespec){0});
+
+    /* A millisecond at a time, because the holder may become suspended meanwhile. */
+    void *address = (char *)wait->object + wait->offset;
+    const struct crowd *crowd = &crowds[hash_of(address)];
+    weft_time began = read_clock(CLOCK_BOOTTIME); /* not weft_now, which may be virtual */
+    int result = ETIMEDOUT;
+    while (result == ETIMEDOUT && time_left(wait->until) > 0 &&
+           read_clock(CLOCK_BOOTTIME) - began < longest_block[caller]) {
+        bool others_had_to_park = crowd->count > 0 && crowd->newest == address;
+        if (is_held_by_suspended(wait->object) || (others_had_to_park && caller == CALLER_OTHER))
+            break;
+        struct timespec soon = to_timespec(read_clock(CLOCK_REALTIME) + WEFT_MS);
+        result = kind->block(wait->object, CLOCK_REALTIME, &soon);
+    }
+    return result;
+}
+
+static int wait_for_lock(const struct lock_kind *kind, void *lock, clockid_t clock,
+                         const struct timespec *until, enum caller caller)
+{
+    if (!can_park()) {
+        /* It cannot wait for another fiber of its worker, and glibc would let it in. */
+        if (glibc_confuses_holder(kind, lock) &&
+            ((pthread_mutex_t *)lock)->__data.__owner == gettid())
+            panic("with its hooks off, it wants a pthread mutex that a fiber of its worker holds");
+        return kind->block(lock, clock, until);
+    }
+    struct thread_wait wait = {call_begin(), &kind->wait,
+                               lock,         moment_of(clock, until),
+                               attempt_lock, .offset = kind == &reader ? READERS : 0};
+    int result = block_briefly(kind, &wait, caller);
+
+    /* An unlock wakes only one waiter. If that was us and we go without the lock, we will never
+     * unlock it, so we must wake the next waiter now. */
+    if (result == ETIMEDOUT && (result = thread_wait(&wait)) != 0)
+        wake_fibers(lock, 1);
+    return result;
+}
+
+/* Adds the lock to the fiber's list, if `result` says that the fiber has it. EOWNERDEAD does: it
+ * comes with a robust mutex whose last holder has ended. */
+static inline int note_result(struct held *held, const void *lock, int result)
+{
+    if (!held || (result != 0 && result != EOWNERDEAD))
+        return result;
+    if (held->count == held->capacity)
+        grow_held(held);
+    held->locks[held->count++] = lock;
+    return result;
+}
+
+/* Not inlined, so that the short path of pthread_mutex_lock need not save registers for it. */
+__attribute__((noinline)) static int take(const struct lock_kind *kind, void *lock, clockid_t clock,
+                                          const struct timespec *until, const void *return_address)
+{
+    /* glibc refuses any other clock, even if the lock is free. */
+    struct held *held = running_held();
+    if (!held || (clock != CLOCK_REALTIME && clock != CLOCK_MONOTONIC))
+        return kind->block(lock, clock, until);
+    let_woken_go_first(lock);
+    int result = try_lock(kind, lock);
+    if (result == EBUSY)
+        result = wait_for_lock(kind, lock, clock, until, caller_kind(return_address));
+    /* If a plain mutex is in our list already, another fiber has unlocked it for us. */
+    if (result == 0 && kind == &mutex && type_of_mutex(lock) == PTHREAD_MUTEX_NORMAL)
+        note_unlocked(lock);
+    return note_result(held, lock, result);
+}
+
+static int try_to_take(const struct lock_kind *kind, void *lock)
+{
+    int result = try_lock(kind, lock);
+    if (result == EBUSY && is_held_by_suspended(lock)) /* the holder needs a turn */
+        may_be_spinning();
+    return note_result(running_held(), lock, result);
+}
+
+/* Defines the "try" hook and the two timed hooks of a kind of lock, and the kind itself. */
+#define LOCK_KIND(kind, name, type, plain, try, timed, clocked)                                    \
+    HOOK(int, try, type *lock)                                                                     \
+    {                                                                                              \
+        return try_to_take(&kind, lock);                                                           \
+    }                                                                                              \
+    HOOK(int, timed, type *lock, const struct timespec *until)                                     \
+    {                                                                                              \
+        return take(&kind, lock, CLOCK_REALTIME, until, CALLER);                                   \
+    }                                                                                              \
+    HOOK(int, clocked, type *lock, clockid_t clock, const struct timespec *until)                  \
+    {                                                                                              \
+        return take(&kind, lock, clock, until, CALLER);                                            \
+    }                                                                                              \
+    static int try_##kind(void *lock)                                                              \
+    {                                                                                              \
+        return REAL(try)(lock);                                                                    \
+    }                                                                                              \
+    static int block_##kind(void *lock, clockid_t clock, const struct timespec *until)             \
+    {                                                                                              \
+        if (!until)                                                                                \
+            return REAL(plain)(lock);                                                              \
+        return clock == CLOCK_REALTIME ? REAL(timed)(lock, until)                                  \
+                                       : REAL(clocked)(lock, clock, until);                        \
+    }                                                                                              \
+    static const struct lock_kind kind = {                                                         \
+        {name, .owner = suspended_holder}, try_##kind, block_##kind};
+
+static inline bool is_newest(const struct held *held, const void *lock)
+{
+    return held->count > 0 && held->locks[held->count - 1] == lock;
 }
 
 /* Programs take free mutexes all the time, so lock and unlock have a short path for that. With no
@@ -73,72 +194,68 @@ static int try_mutex(void *lock)
 HOOK(int, pthread_mutex_lock, pthread_mutex_t *lock)
 {
     struct held *held = running_held();
-    if (!held)
+    if (RARELY(!held))
         return REAL(pthread_mutex_lock)(lock);
-    bool plain = type_of_mutex(lock) == PTHREAD_MUTEX_NORMAL;
-    bool listed = held->count > 0 && held->locks[held->count - 1] == lock;
-    if (plain && !listed && held->count < held->capacity && held->woke_waiter_of != lock) {
-        held->locks[held->count++] = lock;
-        if (__libc_single_threaded && lock->__data.__lock == 0)
-            return REAL(pthread_mutex_lock)(lock);
-        if (REAL(pthread_mutex_trylock)(lock) == 0)
-            return 0;
-        held->count--;
-    }
-    int result = lock_take(&mutex, lock, CLOCK_REALTIME, NULL, CALLER);
-    if (plain && listed) /* we had it before, and another fiber has unlocked it for us */
-        note_unlocked(lock);
-    return result;
+    if (RARELY(type_of_mutex(lock) != PTHREAD_MUTEX_NORMAL || is_newest(held, lock) ||
+               held->count == held->capacity || held->woke_waiter_of == lock))
+        return take(&mutex, lock, CLOCK_REALTIME, NULL, CALLER);
+    held->locks[held->count++] = lock;
+    if (__libc_single_threaded && lock->__data.__lock == 0)
+        return REAL(pthread_mutex_lock)(lock);
+    if (mutex.try(lock) == 0)
+        return 0;
+    held->count--;
+    return take(&mutex, lock, CLOCK_REALTIME, NULL, CALLER);
 }
 
 HOOK(int, pthread_mutex_unlock, pthread_mutex_t *lock)
 {
     struct held *held = running_held();
-    if (held && held->count > 0 && held->locks[held->count - 1] == lock)
+    if (!RARELY(!held || !is_newest(held, lock)))
         held->count--;
-    else if (held && !note_unlocked(lock) && glibc_confuses_holder(lock))
+    else if (held && !note_unlocked(lock) && glibc_confuses_holder(&mutex, lock))
         return EPERM;
+    if (__libc_single_threaded && crowds[hash_of(lock)].count == 0) /* and no waiter can come */
+        return REAL(pthread_mutex_unlock)(lock);
     int result = REAL(pthread_mutex_unlock)(lock);
     wake_fibers(lock, 1);
     return result;
 }
 
-HOOK_TIMED(mutex, pthread_mutex_t, pthread_mutex_lock, pthread_mutex_timedlock,
-           pthread_mutex_clocklock)
-
-/* With its hooks off, a fiber cannot wait for another fiber of its worker. glibc would let it have
- * that fiber's mutex too, so we stop the program. */
-static int block_or_refuse(void *lock, clockid_t clock, const struct timespec *until)
+HOOK(int, pthread_rwlock_rdlock, pthread_rwlock_t *lock)
 {
-    if (glibc_confuses_holder(lock) && ((pthread_mutex_t *)lock)->__data.__owner == gettid())
-        panic("with its hooks off, it wants a pthread mutex that a fiber of its worker holds");
-    return block_mutex(lock, clock, until);
+    return take(&reader, lock, CLOCK_REALTIME, NULL, CALLER);
 }
 
-HOOK_LOCK(reader, pthread_rwlock_t, pthread_rwlock_rdlock, pthread_rwlock_tryrdlock)
-HOOK_LOCK(writer, pthread_rwlock_t, pthread_rwlock_wrlock, pthread_rwlock_trywrlock)
-HOOK_TIMED(reader, pthread_rwlock_t, pthread_rwlock_rdlock, pthread_rwlock_timedrdlock,
-           pthread_rwlock_clockrdlock)
-HOOK_TIMED(writer, pthread_rwlock_t, pthread_rwlock_wrlock, pthread_rwlock_timedwrlock,
-           pthread_rwlock_clockwrlock)
+HOOK(int, pthread_rwlock_wrlock, pthread_rwlock_t *lock)
+{
+    return take(&writer, lock, CLOCK_REALTIME, NULL, CALLER);
+}
 
 HOOK(int, pthread_rwlock_unlock, pthread_rwlock_t *lock)
 {
     note_unlocked(lock);
     int result = REAL(pthread_rwlock_unlock)(lock);
-    /* Writers wait in a queue of their own, so that only one of them need wake. */
-    wake_fibers(lock, INT_MAX);
-    wake_fibers((char *)lock + WRITERS, 1);
+    wake_fibers((char *)lock + READERS, INT_MAX);
+    wake_fibers(lock, 1);
     return result;
 }
 
-HOOK_LOCK(spinner, pthread_spinlock_t, pthread_spin_lock, pthread_spin_trylock)
+LOCK_KIND(mutex, "pthread mutex", pthread_mutex_t, pthread_mutex_lock, pthread_mutex_trylock,
+          pthread_mutex_timedlock, pthread_mutex_clocklock)
+LOCK_KIND(reader, "pthread read lock", pthread_rwlock_t, pthread_rwlock_rdlock,
+          pthread_rwlock_tryrdlock, pthread_rwlock_timedrdlock, pthread_rwlock_clockrdlock)
+LOCK_KIND(writer, "pthread write lock", pthread_rwlock_t, pthread_rwlock_wrlock,
+          pthread_rwlock_trywrlock, pthread_rwlock_timedwrlock, pthread_rwlock_clockwrlock)
 
-/* A spin lock has no timed form. One try will do for that, because block_briefly repeats it. */
-static int block_spinner(void *lock, clockid_t clock, const struct timespec *until)
+HOOK(int, pthread_spin_lock, pthread_spinlock_t *lock)
 {
-    (void)clock;
-    return !until ? REAL(pthread_spin_lock)(lock) : try_spinner(lock) ? ETIMEDOUT : 0;
+    return take(&spinner, (void *)lock, CLOCK_REALTIME, NULL, CALLER);
+}
+
+HOOK(int, pthread_spin_trylock, pthread_spinlock_t *lock)
+{
+    return try_to_take(&spinner, (void *)lock);
 }
 
 HOOK(int, pthread_spin_unlock, pthread_spinlock_t *lock)
@@ -149,16 +266,17 @@ HOOK(int, pthread_spin_unlock, pthread_spinlock_t *lock)
     return result;
 }
 
-static weft_fiber *holder_for_writer(const void *queue)
+static int try_spinner(void *lock)
 {
-    return suspended_holder((const char *)queue - WRITERS);
+    return REAL(pthread_spin_trylock)(lock);
 }
 
-static const struct lock_kind mutex = {
-    {"pthread mutex", .owner = suspended_holder}, try_mutex, block_or_refuse, 0};
-static const struct lock_kind reader = {
-    {"pthread read lock", .owner = suspended_holder}, try_reader, block_reader, 0};
-static const struct lock_kind writer = {
-    {"pthread write lock", .owner = holder_for_writer}, try_writer, block_writer, WRITERS};
+/* A spin lock has no timed form. One try will do for that, because block_briefly repeats it. */
+static int block_spinner(void *lock, clockid_t clock, const struct timespec *until)
+{
+    (void)clock;
+    return !until ? REAL(pthread_spin_lock)(lock) : try_spinner(lock) ? ETIMEDOUT : 0;
+}
+
 static const struct lock_kind spinner = {
-    {"pthread spin lock", .owner = suspended_holder}, try_spinner, block_spinner, 0};
+    {"pthread spin lock", .owner = suspended_holder}, try_spinner, block_spinner};

@@ -12,25 +12,23 @@ struct thread_wait {
     struct call call;
     const struct wait_kind *kind;
     void *object;
-    weft_time until; /* when the call's own timeout ends */
+    weft_time until; /* when the call's own timeout ends; see moment_of */
 
-    /* Runs with the object's wait lock held. Returns EBUSY to wait, or else the call's result. */
+    /* Runs with the wait lock held. Returns EBUSY to wait, or else the call's result. */
     int (*attempt)(struct thread_wait *);
-    long argument;      /* for the attempt to use */
-    bool interruptible; /* a signal handler ends it with EINTR */
-    bool ends_at_wake;  /* a wake ends it, without another attempt */
-    bool wake_is_sure;  /* a hook will see the event, so the fiber need not check by itself */
+    int value;              /* for the attempt to use */
+    int offset;             /* the fiber parks this many bytes past the object's address */
+    pthread_mutex_t *mutex; /* to unlock once the fiber is in the queue; then it is set to NULL */
+    bool interruptible;     /* a signal handler ends it with EINTR */
+    bool ends_at_wake;      /* a wake ends it, without another attempt */
+    bool wake_is_sure;      /* a hook will see the event, so the fiber need not check by itself */
 };
 
-/* wait.c. Returns the attempt's result, ETIMEDOUT or EINTR. */
+/* wait.c. Returns the attempt's result, ETIMEDOUT, EINTR, EINVAL, or the error of the unlock. */
 int thread_wait(struct thread_wait *wait);
 
-/* One round of thread_wait. Call it with `lock` held; it returns without it. If `mutex` is
- * not NULL, it is unlocked once the fiber is in the queue. */
-int park_at_object(struct thread_wait *wait, struct wait_lock *lock, pthread_mutex_t *mutex);
-
-/* Sets wait->until from a moment on `clock`, or NULL for never. False if either is invalid. */
-bool set_until(struct thread_wait *wait, clockid_t clock, const struct timespec *until);
+/* Converts a moment on `clock`, or NULL for never. Returns -1 if either is invalid. */
+weft_time moment_of(clockid_t clock, const struct timespec *until);
 
 /* Call it before taking an object. A fiber that releases one, wakes a waiter and takes it again
  * with no switch in between would keep the waiter out for ever. So such a fiber yields first. */
@@ -55,8 +53,37 @@ int wake_crowd(const void *object, int count);
 
 static inline int wake_fibers(const void *object, int count)
 {
-    return crowds[hash_of(object)].count > 0 ? wake_crowd(object, count) : 0;
+    return RARELY(crowds[hash_of(object)].count > 0) ? wake_crowd(object, count) : 0;
 }
+
+/* held.c. The locks that one fiber holds. A lock that it has taken twice is in the list twice. */
+struct held {
+    int count, capacity;
+    const void **locks; /* points to `few`, until that is full */
+    const void *few[4];
+    const void *woke_waiter_of; /* see let_woken_go_first */
+    bool migratable;            /* the fiber's own setting, while it is suspended with locks */
+    struct switch_hook hook;
+    struct cleanup cleanup;
+};
+extern __attribute__((visibility("hidden"))) struct extension held_extension;
+
+/* The calling fiber's list, or NULL on a plain thread. */
+static inline struct held *running_held(void)
+{
+    weft_fiber *self = bound_worker ? bound_worker->running : NULL;
+    return self ? extension_state(&held_extension, self) : NULL;
+}
+
+void grow_held(struct held *held);
+
+/* Whether a fiber that is not running holds the lock; and one such fiber, or NULL. */
+bool is_held_by_suspended(const void *lock);
+weft_fiber *suspended_holder(const void *lock);
+
+/* Only ThreadSanitizer defines this. It has conditions and a pthread_once of its own. */
+extern void __tsan_mutex_create(void *, unsigned) __attribute__((weak));
+#define UNDER_TSAN (__tsan_mutex_create != NULL)
 
 /* allocator.c. Which code made a hooked call, judged by the address that it returns to. */
 enum caller { CALLER_OTHER, CALLER_MAYBE_ALLOCATOR, CALLER_ALLOCATOR };
