@@ -267,3 +267,17 @@ TWIN_TEST(recvmmsg_waits_for_all_or_for_one)
     ck_assert_int_eq(recvmmsg(ends[0], messages, 3, 0, &(struct timespec){0, 1}), 1);
     finish(sender);
 }
+
+TWIN_TEST(readv_fills_every_part_from_a_file_that_is_partly_cached)
+{
+    static char buffer[BIG];
+    int file = open(test_dir(), O_TMPFILE | O_RDWR, 0600);
+    for (int done = 0; done < BIG; done += 4096) /* small writes, so that the pages are small too */
+        ck_assert_int_eq(pwrite(file, pattern() + done, 4096, done), 4096);
+    fsync(file);
+    posix_fadvise(file, BIG / 4, 0, POSIX_FADV_DONTNEED);
+    ck_assert_int_eq(read(file, buffer, 1), 1);
+    struct iovec parts[] = {{buffer + 1, BIG / 2 - 1}, {buffer + BIG / 2, BIG / 2}};
+    ck_assert_int_eq(readv(file, parts, 2), BIG - 1);
+    ck_assert_mem_eq(buffer, pattern(), BIG);
+}

@@ -126,6 +126,31 @@ FIBER_TEST(pthread_signal_is_not_missed, 2)
     ck_assert_int_eq(total, 4);
 }
 
+enum { TURNS = 10 };
+
+/* The other fiber spins on the mutex, so its signal comes as soon after the unlock as one can. */
+static void take_turns(void *parity)
+{
+    static pthread_cond_t cond = PTHREAD_COND_INITIALIZER;
+    for (int turn = 0; turn < TURNS; turn++) {
+        while (pthread_mutex_trylock(&mutex) != 0)
+            sched_yield();
+        while (total % 2 != (parity != NULL))
+            ck_assert_int_eq(pthread_cond_wait(&cond, &mutex), 0);
+        total++;
+        pthread_cond_signal(&cond);
+        pthread_mutex_unlock(&mutex);
+    }
+}
+
+FIBER_TEST(a_signal_right_after_the_unlock_is_not_missed, 2)
+{
+    weft_fiber *odd = spawn_on(1, take_turns, "odd");
+    take_turns(NULL);
+    join(odd);
+    ck_assert_int_eq(total, 2 * TURNS);
+}
+
 static void initialise(void *unused)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
