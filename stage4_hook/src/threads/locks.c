@@ -106,9 +106,9 @@ static int wait_for_lock(const struct lock_kind *kind, void *lock, clockid_t clo
             panic("with its hooks off, it wants a pthread mutex that a fiber of its worker holds");
         return kind->block(lock, clock, until);
     }
-    struct thread_wait wait = {call_begin(), &kind->wait,
-                               lock,         moment_of(clock, until),
-                               attempt_lock, .offset = kind == &reader ? READERS : 0};
+    weft_time end = moment_of(clock, until);
+    struct thread_wait wait = {call_begin(), &kind->wait, lock, end, .attempt = attempt_lock};
+    wait.offset = kind == &reader ? READERS : 0;
     int result = block_briefly(kind, &wait, caller);
 
     /* An unlock wakes only one waiter. If that was us and we go without the lock, we will never
@@ -130,9 +130,8 @@ static inline int note_result(struct held *held, const void *lock, int result)
     return result;
 }
 
-/* Not inlined, so that the short path of pthread_mutex_lock need not save registers for it. */
-__attribute__((noinline)) static int take(const struct lock_kind *kind, void *lock, clockid_t clock,
-                                          const struct timespec *until, const void *return_address)
+static int take(const struct lock_kind *kind, void *lock, clockid_t clock,
+                const struct timespec *until, const void *return_address)
 {
     /* glibc refuses any other clock, even if the lock is free. */
     struct held *held = running_held();
@@ -211,11 +210,12 @@ HOOK(int, pthread_mutex_lock, pthread_mutex_t *lock)
 HOOK(int, pthread_mutex_unlock, pthread_mutex_t *lock)
 {
     struct held *held = running_held();
-    if (!RARELY(!held || !is_newest(held, lock)))
+    if (held && is_newest(held, lock))
         held->count--;
     else if (held && !note_unlocked(lock) && glibc_confuses_holder(&mutex, lock))
         return EPERM;
-    if (__libc_single_threaded && crowds[hash_of(lock)].count == 0) /* and no waiter can come */
+    /* With no other thread, no waiter can arrive during the unlock. */
+    if (__libc_single_threaded && crowds[hash_of(lock)].count == 0)
         return REAL(pthread_mutex_unlock)(lock);
     int result = REAL(pthread_mutex_unlock)(lock);
     wake_fibers(lock, 1);
