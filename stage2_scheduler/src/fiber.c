@@ -39,7 +39,7 @@ void fiber_move(weft_fiber *fiber, struct worker *to)
     runtime_release();
 }
 
-NOT_INLINED static void copy_name(weft_fiber *fiber, const char *name)
+static NOT_INLINED void copy_name(weft_fiber *fiber, const char *name)
 {
     int length = 0;
     for (; name && name[length] && length < WEFT_NAME_MAX; length++)
@@ -99,7 +99,7 @@ void fiber_start(weft_fiber *fiber, const struct weft_fiber_options *options, vo
         fiber_ready(fiber);
 }
 
-HOT_PATH static weft_fiber *spawn(void (*fn)(void *), void *arg,
+static HOT_PATH weft_fiber *spawn(void (*fn)(void *), void *arg,
                                   const struct weft_fiber_options *options, size_t options_size,
                                   void *site)
 {

@@ -54,7 +54,7 @@ void queue_share(struct worker *worker, weft_fiber *fiber)
 }
 
 /* Takes the fiber that has waited longest, from whichever queue it is in. */
-NOT_INLINED static weft_fiber *pop_oldest(struct worker *self)
+static NOT_INLINED weft_fiber *pop_oldest(struct worker *self)
 {
     spin_lock(&self->lock);
     weft_fiber *fiber = list_is_empty(&self->shared) ? NULL : fiber_at(self->shared.next);
@@ -125,7 +125,7 @@ static void run_switch_hooks(weft_fiber *self, bool leaving)
 }
 
 /* For a fiber that has switch hooks, or while a tool watches every switch. */
-HOT_PATH static void switch_with_hooks(weft_fiber *self, enum stop_reason reason)
+static HOT_PATH void switch_with_hooks(weft_fiber *self, enum stop_reason reason)
 {
     run_switch_hooks(self, true);
     note_event(EVENT_STOP, self, &reason);

@@ -101,7 +101,7 @@ static void note_spawn(weft_fiber *fiber, void *site)
     clock_gettime(CLOCK_MONOTONIC_COARSE, &notes_of(fiber)->born);
 }
 
-NOT_INLINED static void tell_tools(enum event event, weft_fiber *fiber, void *detail)
+static NOT_INLINED void tell_tools(enum event event, weft_fiber *fiber, void *detail)
 {
     switch (event) {
     case EVENT_BEGIN:

@@ -13,7 +13,7 @@ struct spinlock {
 };
 
 /* Not inline, so that the usual case, a free lock, stays a few instructions. */
-NOT_INLINED static __attribute__((cold, unused)) void spin_until_locked(struct spinlock *lock)
+static NOT_INLINED __attribute__((cold, unused)) void spin_until_locked(struct spinlock *lock)
 {
     enum { SPINS_BEFORE_YIELD = 200 };
     do {
