@@ -6,20 +6,20 @@
 
 #include <stdlib.h>
 
+/* A server has one of these for each idle connection, so it is kept small: the waiter's `data` is
+ * the function's argument, and `chosen` says that the wait ended in time. */
 struct callback {
-    struct fd_waiter waiter;
+    struct fd_waiter entry;
     struct timer timer;
     struct message over;
-    struct worker *worker;
     void (*fn)(void *, int);
-    void *arg;
-    int error;
 };
 
 static void callback_main(void *arg)
 {
     struct callback *callback = arg;
-    callback->fn(callback->arg, was_closed(&callback->waiter) ? EBADF : callback->error);
+    int error = callback->entry.waiter.chosen ? 0 : ETIMEDOUT;
+    callback->fn(callback->entry.waiter.data, was_closed(&callback->entry) ? EBADF : error);
     free(callback);
 }
 
@@ -35,28 +35,29 @@ static void wait_is_over(struct message *message)
 {
     struct callback *callback = container_of(message, struct callback, over);
     /* Whoever posted this may use the waiter until it unlocks the slot, so wait for that. */
-    wait_unlock(wait_lock(&slot_find(callback->waiter.fd)->lock));
-    run_backend.remove_timer(callback->worker, &callback->timer);
+    wait_unlock(wait_lock(&slot_find(callback->entry.fd)->lock));
+    run_backend.remove_timer(this_worker(), &callback->timer);
     start_fiber(&callback->timer);
 }
 
-static void notify(struct fd_waiter *waiter)
+static void notify(struct fd_waiter *entry)
 {
-    struct callback *callback = container_of(waiter, struct callback, waiter);
-    worker_post(callback->worker, &callback->over);
+    entry->waiter.chosen = true;
+    worker_post(&runtime.workers[entry->worker],
+                &container_of(entry, struct callback, entry)->over);
 }
 
 static void deadline_passed(struct timer *timer)
 {
     struct callback *callback = container_of(timer, struct callback, timer);
-    struct list *link = &callback->waiter.waiter.link;
+    struct list *link = &callback->entry.waiter.link;
     /* An event wakes one waiter at a time, so ours may have come in time and not reached us yet. */
-    bool ready = poll_now(callback->waiter.fd, (int)callback->waiter.events) > 0;
-    struct wait_lock *lock = wait_lock(&slot_find(callback->waiter.fd)->lock);
+    bool ready = poll_now(callback->entry.fd, (int)callback->entry.events) > 0;
+    struct wait_lock *lock = wait_lock(&slot_find(callback->entry.fd)->lock);
     if (!list_is_empty(link)) {
         list_remove(link);
-        callback->error = ready ? 0 : ETIMEDOUT;
-        notify(&callback->waiter);
+        callback->entry.waiter.chosen = ready;
+        worker_post(this_worker(), &callback->over);
     }
     wait_unlock(lock);
 }
@@ -80,14 +81,13 @@ int weft_when_ready(weft_io io, int events, weft_time deadline, void (*fn)(void 
     if (!callback)
         return -1;
     *callback = (struct callback){
-        .waiter = {.fd = fd_of(io), .events = (uint16_t)events, .notify = notify},
+        .entry = {fd_of(io), (uint16_t)events, .worker = worker->index, .notify = notify,
+                  .waiter.data = arg},
         .timer = {.when = deadline < 0 ? 0 : deadline, .expire = deadline_passed},
         .over.run = wait_is_over,
-        .worker = worker,
         .fn = fn,
-        .arg = arg,
     };
-    int error = watch(io, &callback->waiter);
+    int error = watch(io, &callback->entry);
     if (error) {
         free(callback);
         return errno_result(error);

@@ -29,11 +29,14 @@ struct wait_lock {
 
 /* A fiber's entry in one wait queue. It lives on the fiber's stack. */
 struct waiter {
-    struct list link;
+    union {
+        struct list link;          /* in the queue */
+        struct waiter *next_woken; /* once it is chosen, and so has left the queue */
+    };
     void *data; /* for the waker to use */
     weft_fiber *fiber;
     struct wait_lock *lock;
-    struct waiter *next_of_fiber, *next_woken;
+    struct waiter *next_of_fiber;
     bool chosen; /* the wait ended through this entry */
 };
 

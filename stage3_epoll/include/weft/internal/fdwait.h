@@ -9,6 +9,7 @@ struct fd_waiter {
     uint32_t events; /* poll's bits, which epoll shares; errors and hang-ups always count */
 
     uint32_t generation;
+    int worker;                         /* for `notify`: the index of the worker that waits */
     void (*notify)(struct fd_waiter *); /* if set, it is called in place of a wake */
     struct waiter waiter;
 };
