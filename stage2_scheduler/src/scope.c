@@ -6,11 +6,17 @@ int weft_check(void)
     return errno_result(checkpoint(fiber_self("weft_check")));
 }
 
+weft_scope scope_without_deadline(weft_fiber *self)
+{
+    weft_scope scope = {self->deadline, self->shielded};
+    self->deadline = WEFT_FOREVER;
+    return scope;
+}
+
 weft_scope weft_shield(void)
 {
     weft_fiber *self = fiber_self("weft_shield");
-    weft_scope scope = {self->deadline, self->shielded};
-    self->deadline = WEFT_FOREVER;
+    weft_scope scope = scope_without_deadline(self);
     self->shielded = true;
     return scope;
 }

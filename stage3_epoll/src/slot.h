@@ -5,8 +5,6 @@
 #include <weft/internal/fdwait.h>
 #include <weft/io.h>
 
-enum fd_kind { FD_OTHER, FD_SOCKET, FD_TCP };
-
 /* The atomic fields can be read without the lock. Different workers often use slots that are next
  * to each other, so each slot has a cache line of its own. The small types make it fit in one. */
 struct slot {
@@ -55,9 +53,6 @@ struct worker *home_of(const struct slot *slot); /* or NULL */
 int slot_watch(struct slot *slot, struct fd_waiter *waiter, bool just_tried);
 void slot_retire(struct slot *slot);
 void slot_wake_all(struct slot *slot);
-
-/* handle.c. Makes a handle for a descriptor that has just been opened. */
-weft_io handle_create(int fd, enum fd_kind kind);
 
 /* poller.c. A handle can outlive a run, but the run's epolls cannot. So each epoll has a number
  * that is never used again: first_epoll_number plus its worker's index. */

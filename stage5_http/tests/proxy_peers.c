@@ -153,6 +153,63 @@ FIBER_TEST(proxy_mends_sloppy_responses_but_refuses_ambiguous_ones, 1)
     close_gateway();
 }
 
+#define OK "HTTP/1.1 200 OK\r\n"
+#define HI_IN_CHUNKS "2\r\nhi\r\n0" END
+
+/* The client speaks HTTP/1.0, so it gets each body with no chunks. */
+FIBER_TEST(proxy_reads_odd_framing_that_has_only_one_meaning, 1)
+{
+    static const struct {
+        const char *response;
+        int status;
+    } cases[] = {
+        {OK "Content-Length: 2, 2" END "hi!", 200},
+        {OK "Content-Length: 2\r\nContent-Length: 2 ,2," END "hi!", 200},
+        {OK "Transfer-Encoding: identity" END "hi", 200},
+        {OK "Transfer-Encoding:" END "hi", 200},
+        {OK "Transfer-Encoding: Identity, chunked" END HI_IN_CHUNKS, 200},
+        {"HTTP/1.0 200 OK\r\n" CHUNKED HI_IN_CHUNKS, 200},
+        {"HTTP/2 200\r\nContent-Length: 2" END "hi!", 200},
+        {"HTTP/2.0 200 OK\r\n" CHUNKED HI_IN_CHUNKS, 200},
+        {OK "Content-Length: 2, 3" END "hi!", 502},
+        {OK "Content-Length: 2, 2\r\nContent-Length: 3, 3" END "hi!", 502},
+        {OK "Content-Length: , 2" END "hi", 502},
+        {OK "Content-Length: +2" END "hi", 502},
+        {OK "Transfer-Encoding: identity\r\nContent-Length: 2" END "hi!", 502},
+        {OK "Transfer-Encoding: chunked, identity" END HI_IN_CHUNKS, 502},
+        {OK "Transfer-Encoding: chunked\r\n" CHUNKED HI_IN_CHUNKS, 502},
+        {OK "Transfer-Encoding: gzip" END "hi", 502},
+        {"HTTP/1.0 200 OK\r\nContent-Length: 2\r\n" CHUNKED HI_IN_CHUNKS, 502},
+        {"HTTP/3 200 OK" END "hi", 502},
+    };
+    open_gateway(0);
+    for (int i = 0; i < COUNT(cases); i++) {
+        pass("GET / HTTP/1.0" END);
+        talk_send(upstream, cases[i].response);
+        shutdown(weft_io_fd(weft_stream_io(upstream)), SHUT_WR);
+        assert_response(talk_until_closed(client), cases[i].status,
+                        cases[i].status == 200 ? "hi" : NULL);
+        client = NULL;
+        hang_up();
+    }
+    assert_response(talk("PUT / HTTP/1.1\r\nHost: h\r\nTransfer-Encoding: identity" END), 400,
+                    NULL);
+    assert_response(talk("PUT / HTTP/1.1\r\nHost: h\r\nTransfer-Encoding: identity, chunked" END),
+                    501, NULL);
+    close_gateway();
+}
+
+FIBER_TEST(proxy_keeps_no_connection_that_sent_chunks_in_http_1_0, 1)
+{
+    open_gateway(0);
+    pass(GET("/"));
+    talk_send(upstream, "HTTP/1.0 200 OK\r\nConnection: keep-alive\r\n" CHUNKED HI_IN_CHUNKS);
+    talk_until(client, HI_IN_CHUNKS);
+    ck_assert_str_eq(talk_until_closed(upstream), "");
+    upstream = NULL;
+    close_gateway();
+}
+
 FIBER_TEST(proxy_sends_a_request_at_most_twice, 1)
 {
     open_gateway(0);
@@ -213,6 +270,25 @@ FIBER_TEST(proxy_answers_a_client_that_has_only_ended_its_sending, 1)
     ck_assert_str_eq(talk_until(client, "H"), "H"); /* the probe */
     talk_send(upstream, EMPTY);
     ck_assert_str_eq(talk_until(client, "\r\n"), "TTP/1.1 200 OK\r\n");
+    close_gateway();
+}
+
+FIBER_TEST(proxy_frees_all_when_a_client_ends_its_sending_and_closes_later, 1)
+{
+    static const char *const cases[][2] = {{"", "H"}, {OK CHUNKED, "0"}}; /* with the first probe */
+    open_gateway(0);
+    for (int i = 0; i < COUNT(cases); i++) {
+        pass(GET("/"));
+        talk_send(upstream, cases[i][0]);
+        if (*cases[i][0])
+            talk_until(client, END);
+        shutdown(weft_io_fd(weft_stream_io(client)), SHUT_WR);
+        talk_until(client, cases[i][1]); /* with nothing unread, the close sends no reset */
+        weft_stream *quiet = upstream;
+        upstream = NULL;
+        hang_up();
+        talk_until_closed(quiet);
+    }
     close_gateway();
 }
 

@@ -35,7 +35,7 @@ typedef enum weft_tcp_next weft_tcp_handler(weft_tcp_connection *connection, wef
 /* Zero is the default for every field. */
 struct weft_tcp_options {
     const char *name;  /* of the connections' fibers: "tcp"; copied */
-    size_t stack_size; /* of those fibers; the stream's first buffers take 8 KiB of it */
+    size_t stack_size; /* of those fibers; the stream's first buffers take 5 KiB of it */
     /* Further clients wait in the listeners' queues. By default only descriptors limit them. */
     size_t max_connections;
 };

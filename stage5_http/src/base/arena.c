@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ALIGNMENT = _Alignof(max_align_t), BLOCK_SIZE = 4096 };
+enum { BLOCK_SIZE = 4096 };
 
 struct arena_block {
     struct arena_block *next;
@@ -26,24 +26,19 @@ static void *add_block(struct arena *arena, size_t size)
     return block->data;
 }
 
-void *arena_alloc(struct arena *arena, size_t size)
+void *arena_alloc_from_heap(struct arena *arena, size_t size)
 {
     if (size > PTRDIFF_MAX / 2) {
         errno = ENOMEM;
         return NULL;
     }
-    size = size / ALIGNMENT * ALIGNMENT + ALIGNMENT;
-    if (size > arena->room) {
-        char *block = add_block(arena, size > BLOCK_SIZE ? size : BLOCK_SIZE);
-        if (!block || size > BLOCK_SIZE)
-            return block;
-        arena->next = block;
-        arena->room = BLOCK_SIZE;
+    size = arena_round(size);
+    char *block = add_block(arena, size > BLOCK_SIZE ? size : BLOCK_SIZE);
+    if (block && size <= BLOCK_SIZE) {
+        arena->next = block + size;
+        arena->room = BLOCK_SIZE - size;
     }
-    void *memory = arena->next;
-    arena->next += size;
-    arena->room -= size;
-    return memory;
+    return block;
 }
 
 void *arena_alloc_zeroed(struct arena *arena, size_t size)

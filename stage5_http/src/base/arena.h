@@ -16,8 +16,25 @@ struct arena {
     struct budget *budget; /* pays for them, or NULL */
 };
 
+/* The next multiple of the alignment above `size`. `room` is always such a multiple, or 0. */
+static inline size_t arena_round(size_t size)
+{
+    return (size | (_Alignof(max_align_t) - 1)) + 1;
+}
+
+void *arena_alloc_from_heap(struct arena *arena, size_t size);
+
 /* These fail with ENOMEM, or ENOBUFS if the budget is used up. A copy has a NUL added. */
-void *arena_alloc(struct arena *arena, size_t size);
+static inline void *arena_alloc(struct arena *arena, size_t size)
+{
+    if (size >= arena->room)
+        return arena_alloc_from_heap(arena, size);
+    void *memory = arena->next;
+    arena->next += arena_round(size);
+    arena->room -= arena_round(size);
+    return memory;
+}
+
 void *arena_alloc_zeroed(struct arena *arena, size_t size);
 char *arena_copy(struct arena *arena, const char *text, size_t size);
 char *arena_printf(struct arena *arena, const char *format, ...)

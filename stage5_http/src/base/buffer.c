@@ -9,7 +9,7 @@ static size_t heap_size(const weft_bytes *bytes)
     return bytes->borrowed ? 0 : bytes->capacity;
 }
 
-static int grow_to(weft_bytes *bytes, size_t capacity)
+int bytes_grow(weft_bytes *bytes, size_t capacity)
 {
     if (budget_resize(bytes->budget, heap_size(bytes), capacity) < 0)
         return -1;
@@ -40,8 +40,8 @@ char *bytes_make_room(weft_bytes *bytes, size_t size)
     if (!bytes->data || needed > bytes->capacity) {
         /* Doubling keeps the copying linear. A budget may have room for less than that. */
         size_t doubled = bytes->capacity ? 2 * bytes->capacity : FIRST_CAPACITY;
-        if (grow_to(bytes, needed > doubled ? needed : doubled) < 0 &&
-            (errno_get() != ENOBUFS || grow_to(bytes, needed) < 0))
+        if (bytes_grow(bytes, needed > doubled ? needed : doubled) < 0 &&
+            (errno_get() != ENOBUFS || bytes_grow(bytes, needed) < 0))
             return NULL;
     }
     return bytes->data + bytes->end;

@@ -27,5 +27,8 @@ static inline weft_bytes bytes_view(const void *data, size_t size)
  * Errors: ENOMEM, ENOBUFS (the budget is used up). */
 char *bytes_make_room(weft_bytes *bytes, size_t size);
 
+/* Raises the capacity to exactly this. Errors: the same. */
+int bytes_grow(weft_bytes *bytes, size_t capacity);
+
 /* Frees the memory, and leaves an empty buffer with the same budget. */
 void bytes_release(weft_bytes *bytes);

@@ -30,6 +30,21 @@ static bool should_wait_on(weft_http_response *response)
     return false;
 }
 
+/* Most heads are strict already, so that is tried first. A parse cuts up its text, and so gets a
+ * copy. Errors: ENOMEM, EPROTO. */
+static int parse_head(weft_http_response *response, const struct http_head_text *given,
+                      const char *method)
+{
+    char *text = arena_copy(&response->arena, given->text, given->size);
+    if (text && !http_parse_response(&response->head, text, given->size, given->fields, method))
+        return 0;
+    if (!text || !(text = arena_alloc(&response->arena, 2 * given->size + 1)))
+        return -1;
+    size_t size = tidy_head((struct span){given->text, given->size}, text);
+    bool refused = !size || http_parse_response(&response->head, text, size, given->fields, method);
+    return errno_result(refused ? EPROTO : 0);
+}
+
 /* Reads up to the final response's head. `answered` is set if the server sent anything. */
 static int receive_head(weft_http_response *response, const struct outgoing *request,
                         bool *answered)
@@ -47,12 +62,9 @@ static int receive_head(weft_http_response *response, const struct outgoing *req
         *answered |= fault >= 0 || stream_buffered(stream) > 0;
         if (fault)
             return fault < 0 ? -1 : errno_result(EPROTO);
-        char *tidy = arena_alloc(&response->arena, 2 * text.size + 1);
-        if (!tidy)
+        if (parse_head(response, &text, request->options.method) < 0)
             return -1;
-        size_t size = tidy_head((struct span){text.text, text.size}, tidy);
-        if (!size || http_parse_response(head, tidy, size, text.fields, request->options.method) ||
-            (head->status == 101 && !request->upgrade))
+        if (head->status == 101 && !request->upgrade)
             break;
         if (head->status >= 200 || head->status == 101) {
             int result = http_body_init(&response->body, head->body_length, UINT64_MAX);

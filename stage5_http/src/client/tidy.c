@@ -1,6 +1,6 @@
 /* Responses are read more generously than requests. A server can refuse a sloppy client, and must,
  * because a proxy in front may have read the request in another way. A client has to work with the
- * servers that exist. So it rewrites a response's head in the strict form, and then parses that. */
+ * servers that exist. So it rewrites a sloppy head in the strict form, and then parses that. */
 #include "exchange.h"
 
 #include <strings.h>
@@ -28,10 +28,32 @@ static char *tidy_status_line(char *out, const char *at, const char *end)
     at += strlen("HTTP/");
     for (int number = 0; number < 2; number++) { /* the version, and then the status */
         size_t length = strspn(at, "0123456789.");
-        out = stpcpy(mempcpy(out, at, length), " ");
+        struct span digits = {at, length};
+        /* Some servers copy the version from an HTTP/2 response that they pass on as text. It says
+         * nothing about this connection, so we assume the least. */
+        if (number == 0 && (span_is(digits, "2") || span_is(digits, "2.0")))
+            digits = span_of("1.0");
+        out = stpcpy(mempcpy(out, digits.data, digits.size), " ");
         at += length + strspn(at + length, " \t");
     }
     return finish_line(out, at, end);
+}
+
+/* A proxy that joins equal fields makes "Content-Length: 2, 2". Returns the end of the first number
+ * if all that follow are the same (RFC 9110 8.6), and otherwise the end of the line. */
+static const char *drop_repeats(const char *value, const char *end)
+{
+    const char *comma = memchr(value, ',', end - value);
+    if (!comma)
+        return end;
+    struct span first = span_trim((struct span){value, comma - value});
+    for (const char *at = comma, *next; at < end; at = next) {
+        next = memchr(at + 1, ',', end - at - 1) ?: end;
+        struct span other = span_trim((struct span){at + 1, next - at - 1});
+        if (other.size > 0 && span_compare(&first, &other) != 0)
+            return end;
+    }
+    return comma;
 }
 
 size_t tidy_head(struct span head, char *out)
@@ -57,6 +79,8 @@ size_t tidy_head(struct span head, char *out)
             name = (struct span){at, http_token_length(at)};
             const char *colon = at + name.size + strspn(at + name.size, " \t");
             mended = at[name.size] != ':' || at + http_value_length(at) < line_end;
+            if (span_is(name, "Content-Length") && *colon == ':')
+                line_end = drop_repeats(colon + 1, line_end);
             if (name.size > 0 && *colon == ':')
                 end = finish_line(mempcpy(end, at, name.size), colon, line_end);
             else if (!frames_the_body(name)) /* a field with an impossible name is left out */

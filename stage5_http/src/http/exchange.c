@@ -16,8 +16,7 @@ WEFT_LOGGER(logger, "http");
 /* Answers in the handler's place, with none of the fields that it may have set. */
 static void refuse(weft_http_request *request, int status)
 {
-    request->fields = NULL;
-    request->fields_end = &request->fields;
+    response_clear_fields(request);
     weft_scope scope = weft_shield();
     weft_http_error(request, status);
     weft_scope_end(scope);
@@ -65,7 +64,7 @@ static int run_within_limits(weft_http_request *request,
 static bool run_handler(weft_http_request *request, const struct weft_http_route_options *route)
 {
     int result = run_within_limits(request, route), error = errno;
-    request->connection->on_shutdown = NULL;
+    request->connection->awake->on_shutdown = NULL;
     request_stop_watching(request);
     if (request->client_left)
         return false;
@@ -120,7 +119,8 @@ static enum weft_tcp_next answer(weft_http_request *request, bool shed)
         weft_shield();
         weft_timeout(WEFT_SECOND);
     }
-    if (!request->close_after && !request->endless && request_skip_body(request))
+    if (!request->close_after && !request->endless &&
+        (http_body_done(&request->body) || request_skip_body(request)))
         return WEFT_TCP_AGAIN;
 
     /* A client that asked to close, and has sent no more, has nothing on the way to be reset. */
@@ -153,7 +153,7 @@ enum weft_tcp_next serve_request(weft_tcp_connection *connection, weft_stream *s
                                  const weft_http_router *router,
                                  const struct weft_http_options *options, bool shed, int *status)
 {
-    _Alignas(max_align_t) char first_block[2048];
+    _Alignas(max_align_t) char first_block[1024]; /* small for the reason in stream.h */
     weft_http_request request;
     zero(&request, sizeof request);
     request.connection = connection;
@@ -178,6 +178,7 @@ enum weft_tcp_next serve_request(weft_tcp_connection *connection, weft_stream *s
     *status = request.status < 599 ? request.status : 599; /* an upstream's may be up to 999 */
     if (request.whole_body.data)
         bytes_release(&request.whole_body);
-    arena_free(&request.arena);
+    if (request.arena.blocks)
+        arena_free(&request.arena);
     return next;
 }

@@ -1,16 +1,11 @@
 #include "fields.h"
 
-static int lower(char c)
-{
-    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
-}
-
 int span_compare(const void *left, const void *right)
 {
     const struct span *a = left, *b = right;
     int order = (a->size > b->size) - (a->size < b->size);
     for (size_t i = 0; order == 0 && i < a->size; i++)
-        order = lower(a->data[i]) - lower(b->data[i]);
+        order = http_lower(a->data[i]) - http_lower(b->data[i]);
     return order;
 }
 
@@ -107,7 +102,7 @@ int http_hex_value(char digit)
 {
     if (digit >= '0' && digit <= '9')
         return digit - '0';
-    return lower(digit) >= 'a' && lower(digit) <= 'f' ? lower(digit) - 'a' + 10 : -1;
+    return http_lower(digit) >= 'a' && http_lower(digit) <= 'f' ? http_lower(digit) - 'a' + 10 : -1;
 }
 
 /* Not strtoll, which takes signs and spaces: two servers must never read one length two ways. */

@@ -25,6 +25,12 @@ static inline bool http_method_is(const char *method, const char *other)
     return *method == *other && strcmp(method, other) == 0;
 }
 
+/* Unlike tolower it is the same in every locale. */
+static inline int http_lower(char c)
+{
+    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
 /* Orders spans in any letter case, for qsort and bsearch. */
 int span_compare(const void *left, const void *right);
 
@@ -78,6 +84,16 @@ int http_hex_value(char digit);
 
 /* Reads a span of nothing but digits. A number too large for an int64_t reads as INT64_MAX. */
 bool http_parse_number(struct span digits, int64_t *number);
+
+/* Writes a number so that it ends just before `end`, and returns where it begins. printf would take
+ * as long as all the rest of a small response. */
+static inline char *digits_before(char *end, uint64_t number, unsigned base)
+{
+    do
+        *--end = "0123456789abcdef"[number % base];
+    while (number /= base);
+    return end;
+}
 
 /* Dates (RFC 9110 5.6.7). The parser also reads the two obsolete forms. */
 enum { HTTP_DATE_SIZE = sizeof "Sun, 06 Nov 1994 08:49:37 GMT" };

@@ -59,21 +59,42 @@ static int set_range_field(weft_http_request *request, int status, struct byte_r
     return weft_http_add_header(request, "Content-Range", text);
 }
 
+/* The texts of a file's ETag and Last-Modified fields. */
+struct validators {
+    char etag[sizeof "\".-\"" + 3 * 16], modified[HTTP_DATE_SIZE];
+};
+
+/* Writes "SECONDS.NANOSECONDS-SIZE" in hexadecimal, from the back. Returns where it begins. */
+static const char *write_etag(struct validators *texts, const struct stat *info)
+{
+    char *at = texts->etag + sizeof texts->etag;
+    *--at = '\0';
+    *--at = '"';
+    at = digits_before(at, info->st_size, 16);
+    *--at = '-';
+    at = digits_before(at, info->st_mtim.tv_nsec, 16);
+    *--at = '.';
+    at = digits_before(at, info->st_mtim.tv_sec, 16);
+    *--at = '"';
+    return at;
+}
+
 static int send_file(weft_http_request *request, int file, const struct stat *info,
                      const char *name)
 {
-    char etag[64], modified[HTTP_DATE_SIZE];
-    snprintf(etag, sizeof etag, "\"%jx.%lx-%jx\"", (uintmax_t)info->st_mtim.tv_sec,
-             info->st_mtim.tv_nsec, (uintmax_t)info->st_size);
+    struct validators *texts = weft_http_alloc(request, sizeof *texts);
+    if (!texts)
+        return -1;
     time_t now = time(NULL);
-    struct version version = {etag, info->st_mtime < now ? info->st_mtime : now, info->st_size};
-    http_format_date(version.modified, modified);
+    struct version version = {write_etag(texts, info), info->st_mtime < now ? info->st_mtime : now,
+                              info->st_size};
+    http_format_date(version.modified, texts->modified);
 
     struct byte_range range;
     int status = evaluate_conditions(request, &version, &range);
-    if (weft_http_set_header(request, "ETag", etag) < 0 ||
-        weft_http_set_header(request, "Last-Modified", modified) < 0 ||
-        weft_http_set_header(request, "Accept-Ranges", "bytes") < 0 ||
+    if (response_set_field(request, "ETag", version.etag) < 0 ||
+        response_set_field(request, "Last-Modified", texts->modified) < 0 ||
+        response_set_field(request, "Accept-Ranges", "bytes") < 0 ||
         ((status == 206 || status == 416) &&
          set_range_field(request, status, range, version.size) < 0))
         return -1;

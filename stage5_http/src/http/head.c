@@ -131,14 +131,15 @@ struct framing {
     int hosts;
 };
 
-static int note_codings(struct framing *framing, const char *list)
+/* "identity" is an old name for no coding, which only a response may use. */
+static int note_codings(struct framing *framing, const char *list, bool in_response)
 {
     framing->coded = true;
     for (struct span coding; http_list_next(&list, &coding);) {
         if (framing->chunked)
             return 400;
         framing->chunked = span_is(coding, "chunked");
-        framing->other_coded |= !framing->chunked;
+        framing->other_coded |= !framing->chunked && !(in_response && span_is(coding, "identity"));
     }
     return 0;
 }
@@ -155,7 +156,7 @@ static int note_field(struct http_head *head, struct framing *framing, struct sp
             (earlier >= 0 && earlier != head->content_length))
             return 400;
     } else if (span_is(name, "Transfer-Encoding")) {
-        return note_codings(framing, value);
+        return note_codings(framing, value, head->status != 0);
     } else if (span_is(name, "Connection")) {
         framing->close |= http_list_has(value, "close");
         framing->keep_alive |= http_list_has(value, "keep-alive");
@@ -192,18 +193,31 @@ static int parse_fields(struct http_head *head, struct framing *framing, char *t
     return 0;
 }
 
-/* Decides how long the body is (RFC 9112 6.3). `unstated` is its length if no field says. */
-static int choose_body_length(struct http_head *head, const struct framing *framing,
-                              int64_t unstated)
+/* Decides how long a request's body is (RFC 9112 6.3). */
+static int frame_request(struct http_head *head, const struct framing *framing)
 {
     if (!framing->coded) {
-        head->body_length = head->content_length >= 0 ? head->content_length : unstated;
+        head->body_length = head->content_length >= 0 ? head->content_length : 0;
         return 0;
     }
     if (!framing->chunked || head->content_length >= 0 || head->version == 10)
         return 400;
     head->body_length = HTTP_CHUNKED;
     return framing->other_coded ? 501 : 0;
+}
+
+/* A response may also end with the connection. HTTP/1.0 has no chunks, so if they come all the
+ * same, nothing after them is trusted (RFC 9112 6.1). */
+static int frame_response(struct http_head *head, const struct framing *framing)
+{
+    bool sized = head->content_length >= 0;
+    if (framing->other_coded || (framing->coded && sized))
+        return 400;
+    head->body_length = framing->chunked ? HTTP_CHUNKED
+                        : sized          ? head->content_length
+                                         : HTTP_UNTIL_CLOSE;
+    head->keep_alive &= sized || (framing->chunked && head->version == 11);
+    return 0;
 }
 
 static char *begin_head(struct http_head *head, char *text, struct weft_http_field *fields)
@@ -225,7 +239,7 @@ int http_parse_request(struct http_head *head, char *text, size_t size,
     if (!fault)
         fault = parse_fields(head, &framing, next, text + size - 2);
     if (!fault)
-        fault = choose_body_length(head, &framing, 0);
+        fault = frame_request(head, &framing);
     if (fault)
         return fault;
 
@@ -251,7 +265,5 @@ int http_parse_response(struct http_head *head, char *text, size_t size,
     if (head->status < 200 || head->status == 204 || head->status == 304 ||
         strcmp(method, "HEAD") == 0 || (head->status < 300 && strcmp(method, "CONNECT") == 0))
         return 0;
-    fault = choose_body_length(head, &framing, HTTP_UNTIL_CLOSE);
-    head->keep_alive &= head->body_length != HTTP_UNTIL_CLOSE;
-    return fault;
+    return frame_response(head, &framing);
 }

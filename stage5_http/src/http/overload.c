@@ -2,10 +2,10 @@
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <time.h>
 
-#define LOOK_EVERY (10 * WEFT_MS) /* looking is a system call */
-#define LATE (20 * WEFT_MS)       /* the kernel counts a wait in ticks of up to 10 ms */
-#define BEHIND (200 * WEFT_MS)    /* a worker that catches up sooner has only had a burst */
+#define LATE (20 * WEFT_MS)    /* the kernel counts a wait in ticks of up to 10 ms */
+#define BEHIND (200 * WEFT_MS) /* a worker that catches up sooner has only had a burst */
 #define SHED_FOR WEFT_SECOND
 
 /* How long a client waited before it gave up, or 0. Its FIN was the last acknowledgement to arrive.
@@ -18,20 +18,29 @@ static weft_time patience_of(const struct tcp_info *info)
     return info->tcpi_state != TCP_ESTABLISHED && waited >= 2 * LATE ? waited : 0;
 }
 
+/* The time of the kernel's last tick, which costs a fifth of the exact time. */
+static weft_time last_tick(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return now.tv_sec * WEFT_SECOND + now.tv_nsec;
+}
+
 bool overload_sheds(struct overload *overload, weft_io io)
 {
-    weft_time now = weft_now();
+    /* Looking is a system call, so until shedding begins we look at one request in each tick. */
+    weft_time now = last_tick();
     bool shedding = now < overload->shed_until;
     struct tcp_info info;
-    if ((now < overload->next_look && !shedding) ||
+    if ((now == overload->last_look && !shedding) ||
         getsockopt(weft_io_fd(io), IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof info}) < 0)
         return false;
+    overload->last_look = now;
 
     weft_time waited = info.tcpi_last_data_recv * WEFT_MS;
     if (waited < LATE) {
         overload->late_since = 0;
-        overload->next_look = now + LOOK_EVERY;
-        return false;
+        return overload->draining = false;
     }
     if (!overload->late_since)
         overload->late_since = now;
@@ -43,7 +52,7 @@ bool overload_sheds(struct overload *overload, weft_io io)
         if (!shedding || patience / 2 < overload->max_wait)
             overload->max_wait = patience / 2;
         overload->shed_until = now + SHED_FOR;
-        return true;
+        return overload->draining = true;
     }
-    return shedding && waited > overload->max_wait;
+    return overload->draining = shedding && (overload->draining || waited > overload->max_wait);
 }

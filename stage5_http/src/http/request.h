@@ -21,6 +21,8 @@ struct form {
     struct form_entry *sorted;
 };
 
+#define STATUS_LINE_START "HTTP/1.1 "
+
 enum framing { BY_LENGTH, BY_CHUNKS, BY_CLOSE, UPGRADED };
 
 struct weft_http_request {
@@ -47,7 +49,8 @@ struct weft_http_request {
 
     struct timer watch_timer; /* starts the watcher; see watch.c */
     weft_fiber *watcher;
-    bool client_left, timed_out, status_line_begun;
+    bool client_left, timed_out;
+    uint8_t sent_early; /* how many bytes of STATUS_LINE_START the watcher has sent */
 
     /* The response. */
     struct pair *fields, **fields_end;
@@ -70,6 +73,12 @@ bool request_can_skip_body(const weft_http_request *request);
 bool request_skip_body(weft_http_request *request); /* false if the connection is lost to it */
 
 /* response.c */
+/* weft_http_add_header and weft_http_set_header for text that is known to be valid. They make no
+ * copy, so the text must stay until the request ends or its fields are cleared. */
+int response_add_field(weft_http_request *request, const char *name, const char *value);
+int response_set_field(weft_http_request *request, const char *name, const char *value);
+void response_clear_fields(weft_http_request *request);
+
 void response_put_status(weft_http_request *request, int status, const char *reason);
 void response_put_field(weft_http_request *request, const char *name, const char *value);
 /* weft_http_begin, without its checks. */

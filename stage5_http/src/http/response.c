@@ -30,20 +30,36 @@ static void remove_fields(weft_http_request *request, const char *name)
     request->fields_end = place;
 }
 
+void response_clear_fields(weft_http_request *request)
+{
+    request->fields = NULL;
+    request->fields_end = &request->fields;
+}
+
+int response_add_field(weft_http_request *request, const char *name, const char *value)
+{
+    struct pair *field = arena_alloc(&request->arena, sizeof *field);
+    if (!field)
+        return -1;
+    *field = (struct pair){NULL, name, (char *)value};
+    *request->fields_end = field;
+    request->fields_end = &field->next;
+    return 0;
+}
+
+int response_set_field(weft_http_request *request, const char *name, const char *value)
+{
+    remove_fields(request, name);
+    return response_add_field(request, name, value);
+}
+
 int weft_http_add_header(weft_http_request *request, const char *name, const char *value)
 {
     if (!value || check_field(request, name, value) < 0)
         return value ? -1 : errno_result(EINVAL);
-    struct pair *field = arena_alloc(&request->arena, sizeof *field);
-    if (!field)
-        return -1;
-    *field = (struct pair){NULL, arena_copy(&request->arena, name, strlen(name)),
-                           arena_copy(&request->arena, value, strlen(value))};
-    if (!field->name || !field->value)
-        return -1;
-    *request->fields_end = field;
-    request->fields_end = &field->next;
-    return 0;
+    name = arena_copy(&request->arena, name, strlen(name));
+    value = arena_copy(&request->arena, value, strlen(value));
+    return name && value ? response_add_field(request, name, value) : -1;
 }
 
 int weft_http_set_header(weft_http_request *request, const char *name, const char *value)
@@ -59,14 +75,10 @@ void weft_http_close_after(weft_http_request *request)
     request->close_after = true;
 }
 
-/* printf would take as long as all the rest of a small response. */
 static void put_number(weft_stream *stream, uint64_t number)
 {
-    char digits[20], *start = digits + sizeof digits;
-    do
-        *--start = (char)('0' + number % 10);
-    while (number /= 10);
-    stream_put(stream, start, digits + sizeof digits - start);
+    char digits[20], *end = digits + sizeof digits, *start = digits_before(end, number, 10);
+    stream_put(stream, start, end - start);
 }
 
 /* Formats the date once a second on each worker. */
@@ -88,12 +100,8 @@ static void put_date(weft_stream *stream)
 void response_put_status(weft_http_request *request, int status, const char *reason)
 {
     weft_stream *stream = request->stream;
-    if (status == 200 && !reason && !request->status_line_begun) {
-        stream_puts(stream, "HTTP/1.1 200 OK"); /* a text of known length is copied with no call */
-        return;
-    }
-    stream_puts(stream, request->status_line_begun ? "TTP/1.1 " : "HTTP/1.1 ");
-    request->status_line_begun = false;
+    stream_puts(stream, &STATUS_LINE_START[request->sent_early]);
+    request->sent_early = 0;
     put_number(stream, status);
     stream_puts(stream, " ");
     stream_puts(stream, reason ? reason : weft_http_reason(status));
@@ -110,7 +118,10 @@ void response_put_field(weft_http_request *request, const char *name, const char
 static int write_head(weft_http_request *request, const char *type, int64_t length)
 {
     weft_stream *stream = request->stream;
-    response_put_status(request, request->status, request->reason);
+    if (request->status == 200 && !request->reason && !request->sent_early)
+        stream_puts(stream, "HTTP/1.1 200 OK"); /* a text of known length is copied with no call */
+    else
+        response_put_status(request, request->status, request->reason);
 
     bool dated = false, offers_upgrade = false;
     for (const struct pair *field = request->fields; field; field = field->next) {
@@ -288,9 +299,12 @@ int weft_http_printf(weft_http_request *request, const char *format, ...)
 
 int weft_http_error(weft_http_request *request, int status)
 {
-    char text[64]; /* not from malloc: this also reports that there is no memory */
-    int length = snprintf(text, sizeof text, "%d %s\n", status, weft_http_reason(status));
-    return weft_http_respond(request, status, "text/plain; charset=utf-8", text, length);
+    /* Not from malloc, because this also reports that there is no memory. And not with printf,
+     * because under overload it is most of what the server does. */
+    char text[80], *after_number = text + 20;
+    char *start = digits_before(after_number, status, 10);
+    char *end = stpcpy(stpcpy(stpcpy(after_number, " "), weft_http_reason(status)), "\n");
+    return weft_http_respond(request, status, "text/plain; charset=utf-8", start, end - start);
 }
 
 int weft_http_redirect(weft_http_request *request, int status, const char *location)

@@ -97,9 +97,7 @@ static void await_first_request(weft_http_server *server, weft_tcp_connection *c
  * other empty line does, or a trickle of them would hold the connection for ever. */
 static void drop_stray_line(weft_stream *stream)
 {
-    size_t size;
-    const char *rest = weft_stream_peek(stream, &size);
-    if (size == 2 && memcmp(rest, "\r\n", 2) == 0)
+    if (stream_buffered(stream) == 2 && memcmp(stream_input(stream), "\r\n", 2) == 0)
         weft_stream_consume(stream, 2);
 }
 

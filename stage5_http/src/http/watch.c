@@ -4,7 +4,10 @@
  * has only ended its sending and still waits for the answer. The two differ when we send, because a
  * closed socket answers any byte with a reset. So after a FIN the watcher sends one byte early,
  * wherever the response allows that. A body that is not in chunks does not allow it. There the head
- * is the probe, if stream_look_for_fin has seen the FIN before the head was sent. */
+ * is the probe, if stream_look_for_fin has seen the FIN before the head was sent.
+ *
+ * A client that has ended its sending sends nothing when it closes later. So the watcher probes
+ * again and again, for as long as it has bytes to spare. */
 #include "../base/helper.h"
 #include "../net/stream.h"
 #include "../net/tcp.h"
@@ -15,18 +18,30 @@
 
 #define FIRST_LOOK (50 * WEFT_MS) /* most requests end sooner, and never need the fiber */
 #define SILENCE (400 * WEFT_MS)
+#define PROBE_EVERY (800 * WEFT_MS)
+
+/* The zeros that have been sent before the next chunk's size. Many clients, curl among them, allow
+ * a size of only 16 digits. */
+enum { ZEROS_MAX = 7 };
+struct zeros {
+    int count;
+    uint64_t content_sent; /* when they were counted */
+};
 
 /* Returns false if no byte can be sent now without changing the response. */
-static bool probe(weft_http_request *request)
+static bool probe(weft_http_request *request, struct zeros *zeros)
 {
     weft_stream *stream = request->stream;
     if (stream->sending || stream_push(stream))
         return true; /* bytes are on their way already */
-    if (!request->status) {
-        stream_puts(stream, "H"); /* of "HTTP/1.1" */
-        request->status_line_begun = true;
-    } else if (request->framing == BY_CHUNKS && !request->drop_content) {
-        stream_puts(stream, "0"); /* before the next chunk's size */
+    if (zeros->content_sent != request->content_sent)
+        *zeros = (struct zeros){0, request->content_sent};
+    if (!request->status && STATUS_LINE_START[request->sent_early]) {
+        stream_put(stream, &STATUS_LINE_START[request->sent_early++], 1);
+    } else if (request->framing == BY_CHUNKS && !request->drop_content &&
+               zeros->count < ZEROS_MAX) {
+        stream_puts(stream, "0");
+        zeros->count++;
     } else {
         return false;
     }
@@ -42,7 +57,8 @@ static int wait_until_gone(weft_http_request *request)
     int fd = weft_io_fd(stream->io);
     if (weft_wait_fd(fd, POLLRDHUP) < 0)
         return -1;
-    for (bool probed = probe(request) || stream->half_closed; !probed;) {
+    struct zeros zeros = {0};
+    for (bool probed = probe(request, &zeros) || stream->half_closed; !probed;) {
         uint64_t received = stream->received, sent = stream->sent;
         if (weft_sleep(SILENCE) < 0)
             return -1;
@@ -50,7 +66,13 @@ static int wait_until_gone(weft_http_request *request)
         if (!probed && stream->received == received)
             return 0;
     }
-    return weft_wait_fd(fd, 0) < 0 ? -1 : 0; /* poll reports a reset even if asked for no events */
+    for (;; probe(request, &zeros)) {
+        weft_scope scope = weft_timeout(PROBE_EVERY);
+        int events = weft_wait_fd(fd, 0); /* poll reports a reset even if asked for no events */
+        weft_scope_end(scope);
+        if (events >= 0 || errno != ETIMEDOUT)
+            return events < 0 ? -1 : 0;
+    }
 }
 
 static void watch(void *arg)
@@ -58,7 +80,7 @@ static void watch(void *arg)
     weft_http_request *request = arg;
     if (wait_until_gone(request) == 0) {
         request->client_left = true;
-        weft_cancel(request->connection->fiber);
+        weft_cancel(request->connection->awake->fiber);
     }
 }
 

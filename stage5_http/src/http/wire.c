@@ -2,8 +2,6 @@
 
 #include "../net/stream.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <weft/deadline.h>
 #include <weft/internal/errors.h>
 
@@ -16,9 +14,7 @@ static int fill_or_fail(weft_stream *stream)
 static int scan_buffered(weft_stream *stream, struct http_scan *scan,
                          const struct http_limits *limits)
 {
-    size_t size;
-    const char *data = weft_stream_peek(stream, &size);
-    return http_scan_head(scan, limits, data, size);
+    return http_scan_head(scan, limits, stream_input(stream), stream_buffered(stream));
 }
 
 int http_receive_head(weft_stream *stream, const struct http_limits *limits, weft_time timeout,
@@ -107,8 +103,9 @@ const char *http_gather(weft_bytes *whole, ssize_t (*read)(void *, void *, size_
 
 void http_send_chunk_size(weft_stream *stream, uint64_t size)
 {
-    char line[24];
-    weft_stream_write(stream, line, snprintf(line, sizeof line, "%" PRIx64 "\r\n", size));
+    char digits[16], *end = digits + sizeof digits, *start = digits_before(end, size, 16);
+    stream_put(stream, start, end - start);
+    stream_puts(stream, "\r\n");
 }
 
 int http_send_chunk(weft_stream *stream, const void *content, size_t size)

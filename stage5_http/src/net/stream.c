@@ -9,7 +9,7 @@ void stream_init(weft_stream *stream, weft_io io)
     memset(stream, 0, offsetof(weft_stream, first_input)); /* the buffers stay untouched */
     stream->io = io;
     stream->input =
-        (weft_bytes){.data = stream->first_input, .capacity = STREAM_BUFFER, .borrowed = true};
+        (weft_bytes){.data = stream->first_input, .capacity = FIRST_INPUT, .borrowed = true};
     stream->send_timeout = WEFT_FOREVER;
 }
 
@@ -64,7 +64,7 @@ void weft_stream_set_duplex(weft_stream *stream)
 const char *weft_stream_peek(const weft_stream *stream, size_t *size)
 {
     *size = stream_buffered(stream);
-    return stream->input.data + stream->input.start;
+    return stream_input(stream);
 }
 
 void weft_stream_consume(weft_stream *stream, size_t size)
@@ -92,6 +92,8 @@ ssize_t weft_stream_fill(weft_stream *stream)
     size_t allowed = WEFT_STREAM_INPUT_MAX - stream_buffered(stream);
     if (allowed == 0)
         return errno_result(EMSGSIZE);
+    if (input->borrowed && input->end == FIRST_INPUT && bytes_grow(input, STREAM_BUFFER) < 0)
+        return -1;
     char *end = bytes_make_room(input, 1);
     if (!end)
         return -1;
@@ -115,7 +117,7 @@ ssize_t weft_stream_read(weft_stream *stream, void *buffer, size_t size)
     }
     if (size > stream_buffered(stream))
         size = stream_buffered(stream);
-    memcpy(buffer, stream->input.data + stream->input.start, size);
+    memcpy(buffer, stream_input(stream), size);
     stream->input.start += size;
     return (ssize_t)size;
 }

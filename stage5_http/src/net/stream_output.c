@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <weft/deadline.h>
 #include <weft/internal/wait.h>
 
@@ -28,6 +29,19 @@ static size_t unsent(const weft_stream *stream)
     return stream->output_end - stream->output_start;
 }
 
+/* What is to be sent after the buffer: bytes in memory, or if `data` is NULL a part of a file. */
+struct extra {
+    const char *data;
+    uint64_t size;
+    int file;
+    off_t offset;
+};
+
+static bool is_file(const struct extra *extra)
+{
+    return !extra->data && extra->size > 0;
+}
+
 /* A transport takes one part at a time, and never waits. So a send that may wait only waits for
  * room, and returns 0. Its caller then tries again with MSG_DONTWAIT. */
 static ssize_t send_by_transport(weft_stream *stream, const struct iovec parts[2], int flags)
@@ -38,37 +52,47 @@ static ssize_t send_by_transport(weft_stream *stream, const struct iovec parts[2
     return session_write(stream->session, part->iov_base, part->iov_len);
 }
 
-/* Sends the buffer and then `*extra`, as far as one call takes them. */
-static int send_once(weft_stream *stream, struct iovec *extra, int flags)
+/* The buffer must be empty. sendfile has no MSG_DONTWAIT, so this may always wait. */
+static ssize_t send_from_file(weft_stream *stream, struct extra *extra)
 {
-    struct iovec parts[] = {{stream->output + stream->output_start, unsent(stream)}, *extra};
-    struct msghdr both = {.msg_iov = parts, .msg_iovlen = 2};
+    enum { PART = 2 << 20 }; /* so that one call does not hold the worker for long */
+    ssize_t sent = weft_sendfile(stream->io, extra->file, &extra->offset, MIN(extra->size, PART));
+    return sent == 0 ? errno_result(ENODATA) : sent;
+}
+
+/* Sends the buffer and then `*extra`, as far as one call takes them. */
+static int send_once(weft_stream *stream, struct extra *extra, int flags)
+{
+    size_t buffered = unsent(stream);
+    struct iovec parts[] = {{stream->output + stream->output_start, buffered},
+                            {(void *)extra->data, extra->size}};
     ssize_t sent;
     if (stream->session)
         sent = send_by_transport(stream, parts, flags);
-    else if (extra->iov_len)
-        sent = weft_sendmsg(stream->io, &both, flags);
+    else if (extra->size == 0)
+        sent = weft_sendto(stream->io, parts[0].iov_base, buffered, flags, NULL, 0);
+    else if (is_file(extra))
+        sent = send_from_file(stream, extra);
     else
-        sent = weft_sendto(stream->io, parts[0].iov_base, parts[0].iov_len, flags, NULL, 0);
+        sent = weft_sendmsg(stream->io, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, flags);
     if (sent < 0)
         return -1;
     stream->sent += sent;
-    if ((size_t)sent < parts[0].iov_len) {
+    if ((size_t)sent < buffered) {
         stream->output_start += sent;
         return 0;
     }
     stream->output_start = stream->output_end = 0;
-    if (extra->iov_len) {
-        extra->iov_base = (char *)extra->iov_base + (sent - parts[0].iov_len);
-        extra->iov_len -= sent - parts[0].iov_len;
-    }
+    extra->size -= sent - buffered;
+    if (extra->data)
+        extra->data += sent - buffered;
     return 0;
 }
 
 bool stream_push(weft_stream *stream)
 {
     while (unsent(stream) > 0 && !stream->output_error)
-        if (send_once(stream, &(struct iovec){0}, MSG_DONTWAIT) < 0)
+        if (send_once(stream, &(struct extra){0}, MSG_DONTWAIT) < 0)
             return errno == EAGAIN;
     return false;
 }
@@ -149,85 +173,64 @@ bool stream_is_stalled(const weft_stream *stream, struct progress *last)
 /* Linux reports room in a socket only when a third of its buffer is free, and that can be over a
  * megabyte. A slow peer needs longer than the send timeout to take so much. So a send waits for a
  * quarter of the timeout at a time, and tries again unless the peer has taken nothing at all. */
-static weft_scope begin_wait(const weft_stream *stream)
+static int send_when_there_is_room(weft_stream *stream, struct extra *extra, int flags)
 {
     weft_time timeout = stream->send_timeout;
-    return weft_timeout(timeout == WEFT_FOREVER ? timeout : timeout / 4);
+    struct progress progress = stream_progress(stream);
+    do {
+        weft_scope scope = weft_timeout(timeout == WEFT_FOREVER ? timeout : timeout / 4);
+        int result = send_once(stream, extra, flags);
+        weft_scope_end(scope);
+        if (result == 0 || errno_get() != ETIMEDOUT || weft_check() < 0)
+            return result;
+    } while (!stream_is_stalled(stream, &progress));
+    return errno_result(ETIMEDOUT);
 }
 
-static bool should_wait_again(const weft_stream *stream, struct progress *progress)
+static int send_until_done(weft_stream *stream, struct extra *extra, int flags)
 {
-    if (errno_get() != ETIMEDOUT || weft_check() < 0)
-        return false;
-    bool stalled = stream_is_stalled(stream, progress);
-    errno_set(ETIMEDOUT);
-    return !stalled;
+    int result = 0;
+    while (result == 0 && unsent(stream) + extra->size > 0 && (result = weft_check()) == 0) {
+        /* There is nearly always room, so read the clock for a timeout only if there is none. */
+        result =
+            is_file(extra) ? errno_result(EAGAIN) : send_once(stream, extra, flags | MSG_DONTWAIT);
+        if (result < 0 && errno_get() == EAGAIN)
+            result = send_when_there_is_room(stream, extra, flags);
+    }
+    return result < 0 && !interruption(weft_self()) ? fail_for_good(stream) : result;
 }
 
-/* Unlike a shield, lifting the deadline leaves cancellation in force. */
-static weft_scope begin_sending(weft_stream *stream)
+/* Sends the buffer and then `*extra`, all of both. */
+static int send_all(weft_stream *stream, struct extra *extra, int flags)
 {
+    if (stream->output_error)
+        return errno_result(stream->output_error);
+    if (unsent(stream) + extra->size == 0)
+        return 0;
     stream->sending = true;
     helper_stop(&stream->sender);
-    weft_scope outer = weft_deadline(WEFT_FOREVER), lifted = outer;
-    lifted.outer_deadline = WEFT_FOREVER;
-    if (stream->no_deadline)
-        weft_scope_end(lifted);
-    return outer;
-}
-
-static int end_sending(weft_stream *stream, weft_scope outer, int result)
-{
-    if (result < 0 && !interruption(weft_self()))
-        fail_for_good(stream);
-    weft_scope_end(outer);
+    bool lifted = stream->no_deadline;
+    weft_scope scope = lifted ? scope_without_deadline(weft_self()) : (weft_scope){0};
+    int result = send_until_done(stream, extra, flags);
+    if (lifted)
+        weft_scope_end(scope);
     stream->sending = false;
     return result;
 }
 
-static int send_when_there_is_room(weft_stream *stream, struct iovec *extra, int flags)
-{
-    struct progress progress = stream_progress(stream);
-    int result;
-    do {
-        weft_scope scope = begin_wait(stream);
-        result = send_once(stream, extra, flags);
-        weft_scope_end(scope);
-    } while (result < 0 && should_wait_again(stream, &progress));
-    return result;
-}
-
-/* Sends the buffer and then `extra`, all of both. */
-static int send_all(weft_stream *stream, struct iovec extra, int flags)
-{
-    if (stream->output_error)
-        return errno_result(stream->output_error);
-    if (unsent(stream) + extra.iov_len == 0)
-        return 0;
-    weft_scope outer = begin_sending(stream);
-    int result = 0;
-    while (result == 0 && unsent(stream) + extra.iov_len > 0 && (result = weft_check()) == 0) {
-        /* There is nearly always room, so read the clock for a timeout only if there is none. */
-        result = send_once(stream, &extra, flags | MSG_DONTWAIT);
-        if (result < 0 && errno_get() == EAGAIN)
-            result = send_when_there_is_room(stream, &extra, flags);
-    }
-    return end_sending(stream, outer, result);
-}
-
 int weft_stream_flush(weft_stream *stream)
 {
-    return send_all(stream, (struct iovec){0}, 0);
+    return send_all(stream, &(struct extra){0}, 0);
 }
 
 /* MSG_MORE holds the last bytes back until the shutdown, so that they share a packet with the FIN.
  * A close would push them too, but it drops them if any input is unread. */
 int stream_finish(weft_stream *stream)
 {
-    if (send_all(stream, (struct iovec){0}, MSG_MORE) < 0)
+    if (send_all(stream, &(struct extra){0}, MSG_MORE) < 0)
         return -1;
     while (stream->session && session_finish(stream->session) < 0)
-        if (errno_get() != EAGAIN || send_when_there_is_room(stream, &(struct iovec){0}, 0) < 0)
+        if (errno_get() != EAGAIN || send_when_there_is_room(stream, &(struct extra){0}, 0) < 0)
             return -1;
     shutdown(weft_io_fd(stream->io), SHUT_WR);
     return 0;
@@ -238,7 +241,9 @@ int weft_stream_write(weft_stream *stream, const void *data, size_t size)
     if (stream->output_error)
         return errno_result(stream->output_error);
     if (size > STREAM_BUFFER - stream->output_end)
-        return send_all(stream, (struct iovec){(void *)data, size}, 0) ? fail_for_good(stream) : 0;
+        return send_all(stream, &(struct extra){.data = data, .size = size}, 0) < 0
+                   ? fail_for_good(stream)
+                   : 0;
     if (size > 0)
         memcpy(stream->output + stream->output_end, data, size);
     stream->output_end += size;
@@ -259,59 +264,32 @@ int weft_stream_printf(weft_stream *stream, const char *format, ...)
     return result;
 }
 
-static int copy_small_file(weft_stream *stream, int file, off_t offset, size_t size)
-{
-    char content[size];
-    ssize_t got = pread(file, content, size, offset);
-    if (got != (ssize_t)size)
-        return got < 0 ? -1 : errno_result(ENODATA);
-    return weft_stream_write(stream, content, size);
-}
-
-/* sendfile would go round a transport, so there the file passes through memory. */
+/* The memory is from malloc, which gives every connection the same warm block. Each stack would
+ * have a cold one. */
 static int copy_file(weft_stream *stream, int file, off_t offset, uint64_t size)
 {
-    for (size_t part; size > 0; size -= part, offset += part) {
-        part = size < SMALL_FILE ? size : SMALL_FILE;
-        if (copy_small_file(stream, file, offset, part) < 0)
-            return -1;
+    char *content = malloc(MIN(size, SMALL_FILE));
+    int result = content ? 0 : -1;
+    for (size_t part; result == 0 && size > 0; size -= part, offset += part) {
+        part = MIN(size, SMALL_FILE);
+        ssize_t got = pread(file, content, part, offset);
+        if (got == (ssize_t)part)
+            result = weft_stream_write(stream, content, part);
+        else
+            result = got < 0 ? -1 : errno_result(ENODATA);
     }
-    return 0;
-}
-
-static ssize_t send_file_part(weft_stream *stream, int file, off_t offset, size_t size)
-{
-    struct progress progress = stream_progress(stream);
-    ssize_t sent;
-    do {
-        weft_scope scope = begin_wait(stream);
-        sent = weft_sendfile(stream->io, file, &offset, size);
-        weft_scope_end(scope);
-    } while (sent < 0 && should_wait_again(stream, &progress));
-    return sent == 0 ? errno_result(ENODATA) : sent;
-}
-
-static int send_large_file(weft_stream *stream, int file, off_t offset, uint64_t size)
-{
-    enum { PART = 2 << 20 }; /* so that one call does not hold the worker for long */
-    if (send_all(stream, (struct iovec){0}, MSG_MORE) < 0)
-        return -1;
-    weft_scope outer = begin_sending(stream);
-    for (ssize_t sent; size > 0; size -= sent, offset += sent) {
-        sent = send_file_part(stream, file, offset, size < PART ? size : PART);
-        if (sent < 0)
-            return end_sending(stream, outer, -1);
-        stream->sent += sent;
-    }
-    return end_sending(stream, outer, 0);
+    free(content);
+    return result;
 }
 
 int weft_stream_sendfile(weft_stream *stream, int file, off_t offset, uint64_t size)
 {
     if (size == 0)
         return errno_result(stream->output_error);
-    int result = size <= SMALL_FILE || stream->session
-                     ? copy_file(stream, file, offset, size)
-                     : send_large_file(stream, file, offset, size);
+    int result;
+    if (size <= SMALL_FILE || stream->session) /* sendfile would go round a transport */
+        result = copy_file(stream, file, offset, size);
+    else if ((result = send_all(stream, &(struct extra){0}, MSG_MORE)) == 0)
+        result = send_all(stream, &(struct extra){NULL, size, file, offset}, 0);
     return result < 0 ? fail_for_good(stream) : 0;
 }

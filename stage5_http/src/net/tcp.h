@@ -15,6 +15,9 @@
  * requests sends its next one within this time, and is told to stop in the answer. */
 #define LAST_CALL (100 * WEFT_MS)
 
+/* The pause after running out of descriptors or memory. */
+#define RETRY_AFTER (50 * WEFT_MS)
+
 /* One worker's part of a server. Only that worker writes to it, except for `assigned`. */
 struct shard {
     _Alignas(64) struct list connections;
@@ -40,6 +43,13 @@ struct weft_tcp_server {
     struct shard shards[];
 };
 
+/* What a connection needs only while it has a fiber. It is on that fiber's stack. */
+struct awake {
+    weft_fiber *fiber;
+    void (*on_shutdown)(void *);
+    void *on_shutdown_arg;
+};
+
 struct weft_tcp_connection {
     struct list link; /* in its shard, once its first fiber has started */
     weft_tcp_server *server;
@@ -49,12 +59,10 @@ struct weft_tcp_connection {
     struct session *session;                /* NULL until the transport's handshake is done */
     struct sockaddr_in6 peer;               /* room for either kind of IP address */
     bool idle;
-    weft_fiber *fiber; /* NULL while it dozes */
+    struct awake *awake; /* NULL while it dozes */
     weft_time idle_timeout;
     void *data;
     void (*destroy)(void *);
-    void (*on_shutdown)(void *);
-    void *on_shutdown_arg;
 };
 
 /* Serves an accepted socket that has been counted in `admitted`. On failure (ENOMEM) it closes the
@@ -62,7 +70,11 @@ struct weft_tcp_connection {
 int connection_open(weft_tcp_server *server, weft_io io, const weft_address *peer,
                     const struct weft_transport *transport);
 
-/* The steps of a shutdown, each called on the connection's worker. */
+/* The first step of a shutdown. It returns when the clients in the listeners' queues have been
+ * accepted, and the listeners are closed. */
+void stop_listening(weft_tcp_server *server);
+
+/* The later steps, each called on the connection's worker. */
 void connection_notify(weft_tcp_connection *connection);
 void connection_close_if_idle(weft_tcp_connection *connection);
 void connection_cut_off(weft_tcp_connection *connection);

@@ -49,7 +49,8 @@ static void connection_close(weft_tcp_connection *connection)
     weft_waitgroup_done(connections);
 }
 
-static void linger(weft_io io)
+/* Inlined, its buffer would lie between the frames that every request uses; see stream.h. */
+NOT_INLINED static void linger(weft_io io)
 {
     char discarded[STREAM_BUFFER];
     weft_scope whole = weft_timeout(LINGER_MAX);
@@ -126,7 +127,7 @@ static bool serve(weft_tcp_connection *connection, weft_stream *stream)
     enum idle_end state = connection->idle ? wait_for_input(connection, stream) : INPUT_CAME;
     while (state == INPUT_CAME) {
         enum weft_tcp_next next = server->handler(connection, stream, server->arg);
-        connection->on_shutdown = NULL;
+        connection->awake->on_shutdown = NULL;
         if (next == WEFT_TCP_AGAIN) {
             state = wait_for_input(connection, stream);
             continue;
@@ -172,12 +173,13 @@ static void connection_main(void *arg)
     stream_init(&stream, connection->io);
     stream_send_on_park(&stream);
 
-    connection->fiber = weft_self();
-    connection->fiber->stack_advice = connection->server->stack_advice;
+    struct awake awake = {.fiber = weft_self()};
+    connection->awake = &awake;
+    awake.fiber->stack_advice = connection->server->stack_advice;
     bool ready = !connection->server->cut_off && shake_hands(connection);
     stream.session = connection->session;
     bool dozing = ready && serve(connection, &stream);
-    connection->fiber = NULL;
+    connection->awake = NULL;
 
     stream_release(&stream);
     if (!dozing)
@@ -231,10 +233,12 @@ int connection_open(weft_tcp_server *server, weft_io io, const weft_address *pee
 
 void connection_notify(weft_tcp_connection *connection)
 {
-    void (*fn)(void *) = connection->on_shutdown;
-    connection->on_shutdown = NULL;
-    if (fn)
-        fn(connection->on_shutdown_arg);
+    struct awake *awake = connection->awake;
+    void (*fn)(void *) = awake ? awake->on_shutdown : NULL;
+    if (fn) {
+        awake->on_shutdown = NULL;
+        fn(awake->on_shutdown_arg);
+    }
 }
 
 /* Its wait ends as if the peer had closed. One whose next request has arrived is not idle, even if
@@ -247,8 +251,8 @@ void connection_close_if_idle(weft_tcp_connection *connection)
 
 void connection_cut_off(weft_tcp_connection *connection)
 {
-    if (connection->fiber)
-        weft_cancel(connection->fiber);
+    if (connection->awake)
+        weft_cancel(connection->awake->fiber);
     else
         shutdown(weft_io_fd(connection->io), SHUT_RD);
 }
@@ -286,8 +290,10 @@ bool weft_tcp_stopping(const weft_tcp_connection *connection)
 
 void weft_tcp_on_shutdown(weft_tcp_connection *connection, void (*fn)(void *), void *arg)
 {
-    connection->on_shutdown = fn;
-    connection->on_shutdown_arg = arg;
+    if (!connection->awake) /* no handler is running, as when `destroy` withdraws the call */
+        return;
+    connection->awake->on_shutdown = fn;
+    connection->awake->on_shutdown_arg = arg;
     if (weft_tcp_stopping(connection))
         connection_notify(connection);
 }

@@ -18,12 +18,15 @@ static int find_hop_names(struct hop_names *hop, const struct http_head *head, s
     for (int pass = 0; pass < 2; pass++) { /* the first counts, and the second stores */
         hop->count = 0;
         for (size_t i = 0; i < head->field_count; i++) {
-            bool lists = span_is(span_of(head->fields[i].name), "Connection");
-            const char *list = lists ? head->fields[i].value : "";
+            if (!span_is(span_of(head->fields[i].name), "Connection"))
+                continue;
+            const char *list = head->fields[i].value;
             for (struct span name; http_list_next(&list, &name); hop->count++)
                 if (pass == 1)
                     hop->names[hop->count] = name;
         }
+        if (hop->count == 0)
+            return 0;
         if (pass == 0 && !(hop->names = arena_alloc(arena, hop->count * sizeof *hop->names)))
             return -1;
     }
@@ -34,7 +37,7 @@ static int find_hop_names(struct hop_names *hop, const struct http_head *head, s
 static bool is_passed_on(struct span name, const struct hop_names *hop)
 {
     return !http_is_hop_by_hop(name) &&
-           !bsearch(&name, hop->names, hop->count, sizeof name, span_compare);
+           !(hop->count && bsearch(&name, hop->names, hop->count, sizeof name, span_compare));
 }
 
 static const char *via_value(int version)
@@ -52,17 +55,21 @@ int64_t forwards_left(const weft_http_request *request)
     return value && http_parse_number(span_of(value), &left) ? left : -1;
 }
 
-/* Writes the client's address, which takes up to INET6_ADDRSTRLEN bytes. */
-static void write_peer(const weft_http_request *request, char *text)
+/* The client's address, which takes up to INET6_ADDRSTRLEN bytes, or NULL without memory. The
+ * connection keeps it, because inet_ntop costs as much as parsing a request. */
+static const char *peer_text(const weft_http_request *request)
 {
+    if (weft_tcp_data(request->connection))
+        return weft_tcp_data(request->connection);
+    char text[INET6_ADDRSTRLEN] = "unknown";
     weft_address peer;
     weft_http_peer(request, &peer);
     if (peer.any.sa_family == AF_INET)
-        inet_ntop(AF_INET, &((struct sockaddr_in *)&peer.any)->sin_addr, text, INET6_ADDRSTRLEN);
+        inet_ntop(AF_INET, &((struct sockaddr_in *)&peer.any)->sin_addr, text, sizeof text);
     else if (peer.any.sa_family == AF_INET6)
-        inet_ntop(AF_INET6, &((struct sockaddr_in6 *)&peer.any)->sin6_addr, text, INET6_ADDRSTRLEN);
-    else
-        stpcpy(text, "unknown");
+        inet_ntop(AF_INET6, &((struct sockaddr_in6 *)&peer.any)->sin6_addr, text, sizeof text);
+    weft_tcp_set_data(request->connection, strdup(text), free);
+    return weft_tcp_data(request->connection);
 }
 
 static int forward_fields(weft_http_request *request, struct outgoing *outgoing)
@@ -76,8 +83,9 @@ static int forward_fields(weft_http_request *request, struct outgoing *outgoing)
     char *clients = weft_http_alloc(request, clients_size), *clients_end = clients;
     struct weft_http_field *out =
         weft_http_alloc(request, (head->field_count + ADDED_MAX) * sizeof *out);
+    const char *peer = peer_text(request);
     struct hop_names hop;
-    if (!clients || !out || find_hop_names(&hop, head, &request->arena) < 0)
+    if (!clients || !out || !peer || find_hop_names(&hop, head, &request->arena) < 0)
         return -1;
 
     int64_t hops = forwards_left(request);
@@ -92,7 +100,7 @@ static int forward_fields(weft_http_request *request, struct outgoing *outgoing)
         else if (*head->fields[i].value)
             clients_end = stpcpy(stpcpy(clients_end, head->fields[i].value), ", ");
     }
-    write_peer(request, clients_end);
+    stpcpy(clients_end, peer);
     out[kept++] = (struct weft_http_field){"X-Forwarded-For", clients};
     out[kept++] = (struct weft_http_field){"Via", via_value(head->version)};
     if (hops > 0) {
@@ -226,23 +234,30 @@ int forward_response(weft_http_request *request, weft_http_response *response)
         struct span name = span_of(head->fields[i].name);
         /* A 426 says in its Upgrade field what to ask for, and means nothing without it. */
         if ((is_passed_on(name, &hop) || (head->status == 426 && span_is(name, "Upgrade"))) &&
-            weft_http_add_header(request, name.data, head->fields[i].value) < 0)
+            response_add_field(request, name.data, head->fields[i].value) < 0)
             return -1;
     }
-    if (weft_http_add_header(request, "Via", via_value(head->version)) < 0)
+    if (response_add_field(request, "Via", via_value(head->version)) < 0)
         return -1;
 
+    weft_stream *upstream = response->connection->stream;
     if (head->status == 101)
-        return weft_http_upgrade(request, "websocket")
-                   ? tunnel_run(request, response->connection->stream)
-                   : -1;
+        return weft_http_upgrade(request, "websocket") ? tunnel_run(request, upstream) : -1;
     bool sized = head->body_length >= 0 && head->content_length >= 0;
-    /* The watcher needs this only if we may have to wait for the body. */
-    if (!sized || (uint64_t)head->content_length > stream_buffered(response->connection->stream))
+    bool has_arrived = sized && response->body.run <= stream_buffered(upstream);
+    if (!has_arrived) /* otherwise there will be no wait, and so no work for the watcher */
         stream_look_for_fin(request->stream);
     request->reason = *head->reason ? head->reason : NULL;
     if (response_start(request, head->status, NULL,
                        sized ? head->content_length : WEFT_HTTP_UNKNOWN_LENGTH) < 0)
         return -1;
-    return forward_content(request, response);
+    if (!has_arrived || request->duplex)
+        return forward_content(request, response);
+
+    /* A body that came with its head needs no buffer in between, and no timeout. */
+    size_t size = response->body.run;
+    int result = weft_http_write(request, stream_input(upstream), size);
+    weft_stream_consume(upstream, size);
+    http_body_advance(&response->body, size);
+    return result;
 }

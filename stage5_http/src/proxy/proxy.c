@@ -93,6 +93,7 @@ static int relay(weft_http_request *request, struct proxy *proxy, weft_bytes *tr
     if (!response)
         return weft_http_error(request, errno_get() == ETIMEDOUT ? 504 : 502);
     int result = forward_response(request, response);
+    response_clear_fields(request); /* their text is the response's */
     weft_http_response_close(response);
     return result;
 }

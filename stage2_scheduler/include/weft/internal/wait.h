@@ -108,6 +108,15 @@ static inline int checkpoint(weft_fiber *self)
     return interruption(self);
 }
 
+/* Makes the fiber's last call not count towards CALL_BUDGET. It must then yield by itself. */
+static inline void refund_budget(weft_fiber *self)
+{
+    self->worker->budget++;
+}
+
+/* Begins a scope with no deadline. Unlike a shield, it leaves cancellation in force. */
+weft_scope scope_without_deadline(weft_fiber *self);
+
 /* Sets self->marked until `scope`, which has just begun, ends. The scheduler gives this flag no
  * meaning; the caller does. Returns the scope to pass to weft_scope_end. */
 weft_scope scope_mark(weft_fiber *self, weft_scope scope);

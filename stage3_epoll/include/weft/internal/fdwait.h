@@ -2,6 +2,7 @@
 #pragma once
 
 #include <weft/internal/wait.h>
+#include <weft/io.h>
 
 /* One descriptor of a wait. The caller fills in the first two fields, and zeroes the rest. */
 struct fd_waiter {
@@ -23,3 +24,7 @@ int fd_wait_any(weft_fiber *self, struct fd_waiter *waiters, size_t count);
  * and a handle for it is a handle no more. */
 void fd_close_begin(int fd);
 void fd_close_end(int fd);
+
+/* Makes a handle for a non-blocking descriptor that has just been opened, or closes it. */
+enum fd_kind { FD_OTHER, FD_SOCKET, FD_TCP };
+weft_io handle_create(int fd, enum fd_kind kind);
