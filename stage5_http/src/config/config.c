@@ -129,14 +129,14 @@ static void add_flag(weft_config *config, struct config_copy *copy, const struct
     config_bind_defaults(copy, copy->options.table, copy->values);
     config_bind_flag(copy, flag);
     if (config->flag_count == WEFT_CONFIG_FLAGS_MAX)
-        config_fail(copy, NOWHERE, "%s: more than %d flags", flag->name, WEFT_CONFIG_FLAGS_MAX);
+        config_fail(copy, nowhere, "%s: more than %d flags", flag->name, WEFT_CONFIG_FLAGS_MAX);
     struct arena *texts = &config->flag_texts;
     struct config_flag kept = {arena_printf(texts, "%s", flag->name),
                                arena_printf(texts, "%s", flag->path),
                                arena_printf(texts, "%s", flag->value)};
     if (!kept.name || !kept.path || !kept.value) {
         copy->error_number = ENOMEM;
-        config_fail(copy, NOWHERE, "out of memory");
+        config_fail(copy, nowhere, "out of memory");
     }
     config->flags[config->flag_count++] = kept;
 }
@@ -169,7 +169,7 @@ static bool read_copy(const weft_config *config, struct config_copy *copy, const
     if (file)
         config_bind_file(copy, file);
     if (copy->file_is_empty && refuse_empty_file)
-        config_fail(copy, NOWHERE,
+        config_fail(copy, nowhere,
                     "the file has become empty, perhaps because it is being saved; to go back to "
                     "the defaults, write {} in it");
     for (int i = 0; i < config->flag_count; i++)
@@ -257,7 +257,10 @@ const void *weft_config_preview(weft_config *config, const char *file,
     struct config_copy *copy = begin_work(config, error);
     if (!copy)
         return NULL;
-    if (read_copy(config, copy, file, false))
-        copy->users++; /* the caller's */
-    return end_work(config, copy, error) == 0 ? copy->values : NULL;
+    if (!read_copy(config, copy, file, false)) {
+        end_work(config, copy, error);
+        return NULL;
+    }
+    config->busy = false;
+    return copy->values;
 }

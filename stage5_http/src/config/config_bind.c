@@ -152,8 +152,8 @@ static char *item_for_key(struct config_copy *copy, const struct weft_setting *s
     for (size_t i = 0; i < map.count; i++)
         if (strcmp(*(const char **)(map.items + i * setting->size), key) == 0)
             return map.items + i * setting->size;
-    char *item = add_items(copy, setting, field, map.count, 1, NOWHERE);
-    bind_text(copy, &any_key, item, key, strlen(key), NOWHERE);
+    char *item = add_items(copy, setting, field, map.count, 1, nowhere);
+    bind_text(copy, &any_key, item, key, strlen(key), nowhere);
     return item;
 }
 
@@ -164,14 +164,14 @@ static char *item_for_flag(struct config_copy *copy, const struct weft_setting *
     for (const struct config_origin *origin = copy->origins; origin; origin = origin->next)
         if (origin->start == (uintptr_t)list && origin->is_flagged_list)
             keep = config_items_at(list).count;
-    return add_items(copy, setting, list, keep, 1, NOWHERE);
+    return add_items(copy, setting, list, keep, 1, nowhere);
 }
 
 static void bind_path(struct config_copy *copy, const struct weft_setting *table, char *group,
                       const char *path, const char *text)
 {
     size_t length = strcspn(path, ".[");
-    const struct weft_setting *setting = config_find_member(copy, table, path, length, NOWHERE);
+    const struct weft_setting *setting = config_find_member(copy, table, path, length, nowhere);
     path += length;
 
     char *item = group + setting->offset;
@@ -182,7 +182,7 @@ static void bind_path(struct config_copy *copy, const struct weft_setting *table
     if (setting->shape == WEFT_CONFIG_MAP) {
         const char *end = *path == '[' ? strchr(path, ']') : NULL;
         if (!end)
-            config_fail(copy, NOWHERE, "write a key of %s as %s[KEY]", setting->name,
+            config_fail(copy, nowhere, "write a key of %s as %s[KEY]", setting->name,
                         setting->name);
         item = item_for_key(copy, setting, item, keep_text(copy, path + 1, end - path - 1));
         path = end + 1;
@@ -194,11 +194,11 @@ static void bind_path(struct config_copy *copy, const struct weft_setting *table
     if (*path == '.' && members && setting->shape != WEFT_CONFIG_LIST)
         bind_path(copy, members, item, path + 1, text);
     else if (*path)
-        config_fail(copy, NOWHERE, "%s has no part \"%.60s\"", setting->name, path);
+        config_fail(copy, nowhere, "%s has no part \"%.60s\"", setting->name, path);
     else if (members)
         bind_item(copy, setting, item, read_yaml(copy, text));
     else
-        bind_text(copy, setting, item + config_value_offset(setting), text, strlen(text), NOWHERE);
+        bind_text(copy, setting, item + config_value_offset(setting), text, strlen(text), nowhere);
 }
 
 void config_bind_flag(struct config_copy *copy, const struct config_flag *flag)

@@ -46,7 +46,7 @@ int weft_config_refuse(void *next, const void *field, const char *format, ...)
     copy->flag = best ? best->flag : NULL;
     va_list args;
     va_start(args, format);
-    record_error(copy, best ? best->place : NOWHERE, format, args);
+    record_error(copy, best ? best->place : nowhere, format, args);
     va_end(args);
     return -1;
 }
@@ -57,7 +57,7 @@ void *config_allocate(struct config_copy *copy, size_t size)
     if (memory)
         return memory;
     copy->error_number = ENOMEM;
-    config_fail(copy, NOWHERE, "out of memory");
+    config_fail(copy, nowhere, "out of memory");
 }
 
 void config_note_origin(struct config_copy *copy, const void *field, size_t size,

@@ -22,7 +22,7 @@
 #include <weft/internal/list.h>
 #include <weft/log.h>
 
-#define NOWHERE ((struct weft_yaml_place){0, 0})
+static const struct weft_yaml_place nowhere = {0, 0};
 
 struct config_flag {
     const char *name, *path, *value;

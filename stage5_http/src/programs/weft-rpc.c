@@ -112,24 +112,19 @@ static void serve(void *arg)
     weft_rpc_server_destroy(server);
 }
 
-struct command {
-    const char *servers[WEFT_RPC_SERVERS_MAX];
-    int count;
-    const char *method;
-    weft_bytes *bytes; /* the request, and then the reply */
-};
+static const char *servers[WEFT_RPC_SERVERS_MAX], *method;
+static int server_count;
 
-static void call(void *arg)
+/* `bytes` holds the request, and then the reply. */
+static void call(void *bytes)
 {
-    struct command *command = arg;
-    weft_bytes *bytes = command->bytes;
     struct weft_rpc_client_options options = {.silence = silence_ms * WEFT_MS};
-    weft_rpc_client *client = weft_rpc_client_create(command->servers, command->count, &options);
+    weft_rpc_client *client = weft_rpc_client_create(servers, server_count, &options);
     int code = 0, result = -1;
     weft_scope scope = weft_timeout(timeout_ms ? timeout_ms * WEFT_MS : WEFT_FOREVER);
     if (client)
-        result = notify ? weft_rpc_notify(client, command->method, bytes)
-                        : weft_rpc_call(client, command->method, bytes, bytes, &code);
+        result = notify ? weft_rpc_notify(client, method, bytes)
+                        : weft_rpc_call(client, method, bytes, bytes, &code);
     weft_scope_end(scope);
 
     const char *reply = weft_bytes_data(bytes);
@@ -138,7 +133,7 @@ static void call(void *arg)
     if (result < 0 && errno == EREMOTE)
         weft_log_error(logger, "remote error %d: %.*s", code, (int)size, reply); /* escapes it */
     else if (result < 0)
-        warnx("%s: %s", command->method, errno == ENOTCONN ? "no server is up" : strerror(errno));
+        warnx("%s: %s", method, errno == ENOTCONN ? "no server is up" : strerror(errno));
     else if (!notify && (fwrite(reply, 1, size, stdout) != size ||
                          (size && isatty(STDOUT_FILENO) && putchar('\n') < 0) || fflush(stdout)))
         err(1, "standard output");
@@ -157,18 +152,19 @@ static int read_request(weft_bytes *bytes, const char *text)
     return ferror(stdin) ? -1 : 0;
 }
 
-static void run_call(char *servers, const char *method, const char *text)
+static void run_call(char *list, const char *text)
 {
-    struct command command = {.method = method};
-    for (char *server; (server = strsep(&servers, ","));) {
-        if (!*server || command.count == WEFT_RPC_SERVERS_MAX)
+    for (char *server; (server = strsep(&list, ","));) {
+        if (!*server || server_count == WEFT_RPC_SERVERS_MAX)
             errx(2, "give 1 to 256 servers, with commas between; try --help");
-        command.servers[command.count++] = server;
+        servers[server_count++] = server;
     }
-    command.bytes = weft_bytes_create();
-    if (!command.bytes || read_request(command.bytes, text) < 0 || weft_run(1, call, &command) < 0)
-        err(1, "%s", method);
-    weft_bytes_destroy(command.bytes);
+    weft_bytes *bytes = weft_bytes_create();
+    if (!bytes || read_request(bytes, text) < 0 || weft_run(1, call, bytes) < 0) {
+        warn("%s", method);
+        status = 1;
+    }
+    weft_bytes_destroy(bytes);
 }
 
 int main(int argc, char **argv)
@@ -182,7 +178,8 @@ int main(int argc, char **argv)
             err(1, "cannot start");
     } else if (words[0] && strcmp(words[0], "call") == 0 && words[1] && words[2]) {
         prepare_process();
-        run_call(words[1], words[2], words[3] ? words[3] : "");
+        method = words[2];
+        run_call(words[1], words[3] ? words[3] : "");
     } else {
         errx(2, "expected serve, or call SERVER METHOD [TEXT]; try --help");
     }

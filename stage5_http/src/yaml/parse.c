@@ -23,18 +23,22 @@ static void keep_key(void *key)
     (void)key;
 }
 
+/* The items of a list have no keys, so it always passes. */
 static void refuse_duplicate_keys(struct yaml_parser *parser, const weft_yaml_node *map)
 {
     void *seen = NULL; /* a tree of <search.h> */
-    const weft_yaml_node *value = map->first, **found = NULL;
-    while (value && (found = tsearch(value->key, &seen, compare_keys)) && *found == value->key)
-        value = value->next;
-    int line = found ? (*found)->place.line : 0;
+    for (const weft_yaml_node *value = map->first; value && value->key; value = value->next) {
+        const weft_yaml_node **found = tsearch(value->key, &seen, compare_keys);
+        const weft_yaml_node *first = found ? *found : NULL;
+        if (first == value->key)
+            continue;
+        tdestroy(seen, keep_key);
+        if (!first)
+            yaml_out_of_memory(parser);
+        yaml_fail_at(parser, value->key->place, "duplicate key; the first is on line %d",
+                     first->place.line);
+    }
     tdestroy(seen, keep_key);
-    if (value && !found)
-        yaml_out_of_memory(parser);
-    if (value)
-        yaml_fail_at(parser, value->key->place, "duplicate key; the first is on line %d", line);
 }
 
 static void make_key(struct yaml_parser *parser, weft_yaml_node *node)
@@ -74,8 +78,7 @@ static void add_item(struct collection *open, weft_yaml_node *key, weft_yaml_nod
 static weft_yaml_node *close_collection(struct yaml_parser *parser, struct collection *open)
 {
     parser->depth--;
-    if (open->node->kind == WEFT_YAML_MAP)
-        refuse_duplicate_keys(parser, open->node);
+    refuse_duplicate_keys(parser, open->node);
     return open->node;
 }
 
