@@ -4,6 +4,7 @@
 #include <weft/internal/errors.h>
 
 void (*panic_culprit)(char *text, size_t size);
+long (*libc_syscall)(long number, ...) = syscall;
 
 void panic(const char *format, ...)
 {

@@ -2,7 +2,11 @@
  *
  * Data may arrive after the try and before the park, and epoll reports it only once. That event is
  * not lost. It stays in this worker's epoll until the worker polls, which is after we have
- * parked. */
+ * parked.
+ *
+ * After a system call, a CPU mispredicts the return from every function that led to it. So the
+ * calls that a server makes for each request are marked HOT_PATH, which leaves fewer such returns.
+ */
 #include "io.h"
 
 /* Returns 0 or an errno value. */
@@ -68,7 +72,7 @@ static long attempt_read(struct slot *slot, int fd, const struct io_args *args)
     return got;
 }
 
-ssize_t weft_read(weft_io io, void *buffer, size_t size)
+HOT_PATH ssize_t weft_read(weft_io io, void *buffer, size_t size)
 {
     if (size == 0)
         return weft_io_fd(io) < 0 ? -1 : 0;
@@ -82,7 +86,7 @@ static long attempt_write(struct slot *slot, int fd, const struct io_args *args)
     return SYSCALL(SYS_sendto, fd, args->data, args->size, MSG_NOSIGNAL, NULL, 0);
 }
 
-ssize_t weft_write_some(weft_io io, const void *buffer, size_t size)
+HOT_PATH ssize_t weft_write_some(weft_io io, const void *buffer, size_t size)
 {
     struct io_args args = {.data = (void *)buffer, .size = size};
     return io_retry(io, POLLOUT, attempt_write, args);
@@ -98,4 +102,48 @@ ssize_t weft_write(weft_io io, const void *buffer, size_t size)
         done += wrote;
     } while (done < size);
     return (ssize_t)size;
+}
+
+/* Makes one of the four system calls that take flags. */
+static long attempt_transfer(struct slot *slot, int fd, const struct io_args *args)
+{
+    if (args->call == SYS_sendto)
+        return SYSCALL(SYS_sendto, fd, args->data, args->size, args->flags | MSG_NOSIGNAL,
+                       args->address, args->address_size);
+    if (args->call == SYS_sendmsg)
+        return SYSCALL(SYS_sendmsg, fd, args->data, args->flags | MSG_NOSIGNAL);
+
+    /* After urgent data is taken, a read still stops where that data was, and no event says so. */
+    if (args->flags & MSG_OOB)
+        slot->short_read_drains = false;
+    if (args->call == SYS_recvmsg)
+        return SYSCALL(SYS_recvmsg, fd, args->data, args->flags);
+    return SYSCALL(SYS_recvfrom, fd, args->data, args->size, args->flags, args->address,
+                   args->address_size_out);
+}
+
+ssize_t weft_recvfrom(weft_io io, void *buffer, size_t size, int flags, struct sockaddr *from,
+                      socklen_t *from_size)
+{
+    struct io_args args = {buffer, size, flags, SYS_recvfrom, from, 0, from_size};
+    return io_retry(io, POLLIN, attempt_transfer, args);
+}
+
+HOT_PATH ssize_t weft_sendto(weft_io io, const void *buffer, size_t size, int flags,
+                             const struct sockaddr *to, socklen_t to_size)
+{
+    struct io_args args = {(void *)buffer, size, flags, SYS_sendto, (void *)to, to_size, NULL};
+    return io_retry(io, POLLOUT, attempt_transfer, args);
+}
+
+ssize_t weft_recvmsg(weft_io io, struct msghdr *message, int flags)
+{
+    struct io_args args = {.data = message, .flags = flags, .call = SYS_recvmsg};
+    return io_retry(io, POLLIN, attempt_transfer, args);
+}
+
+ssize_t weft_sendmsg(weft_io io, const struct msghdr *message, int flags)
+{
+    struct io_args args = {.data = (void *)message, .flags = flags, .call = SYS_sendmsg};
+    return io_retry(io, POLLOUT, attempt_transfer, args);
 }

@@ -1,4 +1,4 @@
-/* The calls on a handle that are particular to sockets. Each is one attempt for io_retry. */
+/* Accepting, connecting and sending a file. Each is one attempt for io_retry. */
 #include "io.h"
 
 #include <signal.h>
@@ -47,50 +47,6 @@ int weft_connect(weft_io io, const struct sockaddr *address, socklen_t size)
         if (weft_sleep(WEFT_MS) < 0)
             return -1;
     return (int)result;
-}
-
-/* Makes one of the four system calls that take flags. */
-static long attempt_transfer(struct slot *slot, int fd, const struct io_args *args)
-{
-    if (args->call == SYS_sendto)
-        return SYSCALL(SYS_sendto, fd, args->data, args->size, args->flags | MSG_NOSIGNAL,
-                       args->address, args->address_size);
-    if (args->call == SYS_sendmsg)
-        return SYSCALL(SYS_sendmsg, fd, args->data, args->flags | MSG_NOSIGNAL);
-
-    /* After urgent data is taken, a read still stops where that data was, and no event says so. */
-    if (args->flags & MSG_OOB)
-        slot->short_read_drains = false;
-    if (args->call == SYS_recvmsg)
-        return SYSCALL(SYS_recvmsg, fd, args->data, args->flags);
-    return SYSCALL(SYS_recvfrom, fd, args->data, args->size, args->flags, args->address,
-                   args->address_size_out);
-}
-
-ssize_t weft_recvfrom(weft_io io, void *buffer, size_t size, int flags, struct sockaddr *from,
-                      socklen_t *from_size)
-{
-    struct io_args args = {buffer, size, flags, SYS_recvfrom, from, 0, from_size};
-    return io_retry(io, POLLIN, attempt_transfer, args);
-}
-
-ssize_t weft_sendto(weft_io io, const void *buffer, size_t size, int flags,
-                    const struct sockaddr *to, socklen_t to_size)
-{
-    struct io_args args = {(void *)buffer, size, flags, SYS_sendto, (void *)to, to_size, NULL};
-    return io_retry(io, POLLOUT, attempt_transfer, args);
-}
-
-ssize_t weft_recvmsg(weft_io io, struct msghdr *message, int flags)
-{
-    struct io_args args = {.data = message, .flags = flags, .call = SYS_recvmsg};
-    return io_retry(io, POLLIN, attempt_transfer, args);
-}
-
-ssize_t weft_sendmsg(weft_io io, const struct msghdr *message, int flags)
-{
-    struct io_args args = {.data = (void *)message, .flags = flags, .call = SYS_sendmsg};
-    return io_retry(io, POLLOUT, attempt_transfer, args);
 }
 
 struct file_part {

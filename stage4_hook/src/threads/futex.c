@@ -48,6 +48,12 @@ HOOK(long, syscall, long number, ...)
     return result;
 }
 
+/* The library's own system calls need nothing from the hook above. */
+AT_LOAD static void bypass_hook(void)
+{
+    libc_syscall = REAL(syscall);
+}
+
 void wait_while_equal(void *word, int value)
 {
     int saved = errno_get();

@@ -39,5 +39,8 @@ static inline int errno_result(int error)
 
 /* Makes a system call without libc's wrapper, which a program may have replaced. Gives the
  * result or minus the error, as the kernel does, so that the caller never reads errno. */
-#define SYSCALL(...) syscall_result(syscall(__VA_ARGS__))
+#define SYSCALL(...) syscall_result(libc_syscall(__VA_ARGS__))
 long syscall_result(long result);
+
+/* libc's `syscall`. Code that replaces that function as well sets this to the original. */
+extern long (*libc_syscall)(long number, ...);
