@@ -51,7 +51,9 @@ HOOK(long, syscall, long number, ...)
 /* The library's own system calls need nothing from the hook above. */
 AT_LOAD static void bypass_hook(void)
 {
-    libc_syscall = REAL(syscall);
+    void *real = next_definition("syscall");
+    if (real)
+        libc_syscall = real;
 }
 
 void wait_while_equal(void *word, int value)
