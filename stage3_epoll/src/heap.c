@@ -76,9 +76,11 @@ void heap_remove(struct heap *heap, struct timer *timer)
 
 struct timer *heap_first(struct heap *heap)
 {
-    struct timer *root = merge_siblings(heap->top.child);
-    heap->top.child = NULL;
-    if (root)
+    struct timer *root = heap->top.child;
+    if (root && root->next) {
+        root = merge_siblings(root);
+        heap->top.child = NULL;
         add_child(&heap->top, root);
+    }
     return root;
 }

@@ -18,12 +18,12 @@ struct io_args {
  * looked at yet. */
 static inline bool is_drained(const struct slot *slot)
 {
-    return slot->drained_by >= 0 && slot->drained_by == weft_worker_index();
+    return slot->drained_by == this_worker()->index;
 }
 
 static inline void mark_drained(struct slot *slot)
 {
-    atomic_store_explicit(&slot->drained_by, weft_worker_index(), memory_order_relaxed);
+    atomic_store_explicit(&slot->drained_by, this_worker()->index, memory_order_relaxed);
 }
 
 /* Makes one system call, which does not block. Returns its result, or minus the error. */
