@@ -153,7 +153,7 @@ enum weft_tcp_next serve_request(weft_tcp_connection *connection, weft_stream *s
                                  const weft_http_router *router,
                                  const struct weft_http_options *options, bool shed, int *status)
 {
-    _Alignas(max_align_t) char first_block[1024]; /* small for the reason in stream.h */
+    _Alignas(max_align_t) char first_block[2048];
     weft_http_request request;
     zero(&request, sizeof request);
     request.connection = connection;

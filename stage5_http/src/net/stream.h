@@ -9,8 +9,8 @@
 #include <weft/stream.h>
 
 /* A server's stream is on its fiber's stack, and so is each request. With many connections, every
- * page of a stack is cold when its turn comes. So the first input buffer is small: then an ordinary
- * HTTP request touches two pages instead of four, which saves about 5% of its CPU time. */
+ * page of a stack is cold when its turn comes. So the first input buffer is small: then a simple
+ * HTTP request touches three pages instead of four. */
 enum { STREAM_BUFFER = 4096, FIRST_INPUT = 1024 };
 
 struct weft_stream {
