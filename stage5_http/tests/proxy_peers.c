@@ -1,5 +1,6 @@
 /* The gateway between peers that are sloppy, quiet or gone. The upstream is played by the test. */
 #include <talk.h>
+#include <weft/internal/clock.h>
 #include <weft/log.h>
 #include <weft/proxy.h>
 
@@ -288,6 +289,26 @@ FIBER_TEST(proxy_frees_all_when_a_client_ends_its_sending_and_closes_later, 1)
         upstream = NULL;
         hang_up();
         talk_until_closed(quiet);
+    }
+    close_gateway();
+}
+
+/* The clock is virtual, so the minutes take no time. */
+FIBER_TEST(proxy_probes_leave_the_response_whole_however_long_it_pauses, 1)
+{
+    open_gateway(WEFT_FOREVER);
+    pass(GET("/"));
+    clock_set_virtual(weft_now());
+    shutdown(weft_io_fd(weft_stream_io(client)), SHUT_WR);
+    talk_until(client, "HTTP/1.1 ");
+    weft_sleep(60 * WEFT_SECOND);
+    talk_send(upstream, OK CHUNKED);
+    ck_assert_str_eq(talk_until(client, "\r\n"), "200 OK\r\n");
+    talk_until(client, END);
+    for (int i = 0; i < 2; i++) {
+        weft_sleep(60 * WEFT_SECOND);
+        talk_send(upstream, "2\r\nhi\r\n");
+        ck_assert_str_eq(talk_until(client, "hi\r\n"), "00000002\r\nhi\r\n");
     }
     close_gateway();
 }

@@ -132,11 +132,8 @@ static weft_stream *dial(const struct weft_http_client_options *options,
         stream =
             weft_stream_open_over(io, secure ? options->transport : NULL, request->secure_host);
     weft_scope_end(scope);
-    if (io >= 0 && !stream) {
-        int error = errno_get();
+    if (io >= 0 && !stream)
         weft_close(io);
-        errno_set(error);
-    }
     return stream;
 }
 

@@ -11,14 +11,6 @@
 #include <weft/deadline.h>
 #include <weft/internal/errors.h>
 
-static void put_field(weft_stream *stream, const char *name, const char *value)
-{
-    stream_puts(stream, name);
-    stream_puts(stream, ": ");
-    stream_puts(stream, value);
-    stream_puts(stream, "\r\n");
-}
-
 /* Some servers refuse these with 411 unless an empty body is declared. */
 static bool usually_has_body(const char *method)
 {
@@ -32,21 +24,21 @@ static int send_head(weft_stream *stream, const struct outgoing *request)
     struct span path = request->path.size ? request->path : span_of("/");
     stream_puts(stream, options->method);
     stream_puts(stream, " ");
-    weft_stream_write(stream, path.data, path.size);
+    stream_put(stream, path.data, path.size);
     if (request->query.data) {
         stream_puts(stream, "?");
-        weft_stream_write(stream, request->query.data, request->query.size);
+        stream_put(stream, request->query.data, request->query.size);
     }
-    stream_puts(stream, " HTTP/1.1\r\n");
+    stream_puts(stream, " HTTP/1.1");
     if (request->host)
-        put_field(stream, "Host", request->host);
+        http_put_field(stream, "Host", request->host);
     for (size_t i = 0; i < options->field_count; i++)
-        put_field(stream, options->fields[i].name, options->fields[i].value);
+        http_put_field(stream, options->fields[i].name, options->fields[i].value);
     if (options->source && options->body_size == 0)
-        put_field(stream, "Transfer-Encoding", "chunked");
+        http_put_field(stream, "Transfer-Encoding", "chunked");
     else if (options->body_size > 0 || request->says_empty || usually_has_body(options->method))
-        weft_stream_printf(stream, "Content-Length: %zu\r\n", options->body_size);
-    return weft_stream_write(stream, "\r\n", 2);
+        weft_stream_printf(stream, "\r\nContent-Length: %zu", options->body_size);
+    return weft_stream_write(stream, "\r\n\r\n", 4);
 }
 
 static int send_whole_body(weft_stream *stream, const struct weft_http_fetch_options *request)

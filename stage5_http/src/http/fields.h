@@ -76,6 +76,12 @@ const char *http_field_find(const struct weft_http_field *fields, size_t count, 
 bool http_field_has(const struct weft_http_field *fields, size_t count, const char *name,
                     const char *token);
 
+/* Whether a Content-Type value, which may be NULL, names this media type. */
+static inline bool http_type_is(const char *value, const char *type)
+{
+    return value && span_is((struct span){value, strcspn(value, "; \t")}, type);
+}
+
 /* Whether a field always describes one connection, or the framing on it, and is not passed on. */
 bool http_is_hop_by_hop(struct span name);
 

@@ -80,7 +80,6 @@ int response_set_field(weft_http_request *request, const char *name, const char 
 void response_clear_fields(weft_http_request *request);
 
 void response_put_status(weft_http_request *request, int status, const char *reason);
-void response_put_field(weft_http_request *request, const char *name, const char *value);
 /* weft_http_begin, without its checks. */
 int response_start(weft_http_request *request, int status, const char *type, int64_t length);
 /* Ends a response that has begun. False if it is short, and must be broken off. */

@@ -96,7 +96,7 @@ static void put_date(weft_stream *stream)
     stream_put(stream, copy, sizeof copy - 1);
 }
 
-/* This and the next leave their line's end to what follows. */
+/* Like http_put_field, it leaves its line's end to what follows. */
 void response_put_status(weft_http_request *request, int status, const char *reason)
 {
     weft_stream *stream = request->stream;
@@ -105,14 +105,6 @@ void response_put_status(weft_http_request *request, int status, const char *rea
     put_number(stream, status);
     stream_puts(stream, " ");
     stream_puts(stream, reason ? reason : weft_http_reason(status));
-}
-
-void response_put_field(weft_http_request *request, const char *name, const char *value)
-{
-    stream_puts(request->stream, "\r\n");
-    stream_puts(request->stream, name);
-    stream_puts(request->stream, ": ");
-    stream_puts(request->stream, value);
 }
 
 static int write_head(weft_http_request *request, const char *type, int64_t length)
@@ -127,7 +119,7 @@ static int write_head(weft_http_request *request, const char *type, int64_t leng
     for (const struct pair *field = request->fields; field; field = field->next) {
         dated |= span_is(span_of(field->name), "Date");
         offers_upgrade |= span_is(span_of(field->name), "Upgrade");
-        response_put_field(request, field->name, field->value);
+        http_put_field(stream, field->name, field->value);
     }
     if (!dated)
         put_date(stream);

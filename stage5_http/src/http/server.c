@@ -79,11 +79,6 @@ static void install(weft_http_server *server, struct setup *setup)
         release(old, i); /* NOLINT(clang-analyzer-unix.Malloc): only the last can free it */
 }
 
-static void count(_Atomic uint64_t *counter)
-{
-    atomic_store_explicit(counter, *counter + 1, memory_order_relaxed);
-}
-
 /* A new client has no reason to be silent, so it gets no longer than a head may take. */
 static void await_first_request(weft_http_server *server, weft_tcp_connection *connection)
 {
@@ -126,9 +121,9 @@ static enum weft_tcp_next keep_alive_loop(weft_tcp_connection *connection, weft_
         weft_tcp_set_idle_timeout(connection, setup->options.idle_timeout);
         weft_stream_set_send_timeout(stream, setup->options.send_timeout);
         int status;
-        count(&part->requests);
+        count_by(&part->requests, 1);
         next = serve_request(connection, stream, setup->router, &setup->options, shed, &status);
-        count(&part->responses[status / 100]);
+        count_by(&part->responses[status / 100], 1);
         drop_stray_line(stream);
     }
     release(setup, worker);

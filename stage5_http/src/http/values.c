@@ -130,8 +130,7 @@ const char *weft_http_query(weft_http_request *request, const char *name)
 const char *weft_http_form_at(weft_http_request *request, const char *name, size_t index)
 {
     const char *type = weft_http_header(request, "Content-Type");
-    if (!type ||
-        !span_is((struct span){type, strcspn(type, "; \t")}, "application/x-www-form-urlencoded"))
+    if (!http_type_is(type, "application/x-www-form-urlencoded"))
         return fail(ENOENT);
     struct span body;
     body.data = weft_http_body(request, &body.size);

@@ -101,6 +101,14 @@ const char *http_gather(weft_bytes *whole, ssize_t (*read)(void *, void *, size_
     return whole->data;
 }
 
+void http_put_field(weft_stream *stream, const char *name, const char *value)
+{
+    stream_puts(stream, "\r\n");
+    stream_puts(stream, name);
+    stream_puts(stream, ": ");
+    stream_puts(stream, value);
+}
+
 void http_send_chunk_size(weft_stream *stream, uint64_t size)
 {
     char digits[16], *end = digits + sizeof digits, *start = digits_before(end, size, 16);

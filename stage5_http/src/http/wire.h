@@ -27,6 +27,9 @@ ssize_t http_receive_content(weft_stream *stream, struct http_body *body, void *
 const char *http_gather(weft_bytes *whole, ssize_t (*read)(void *, void *, size_t), void *arg,
                         size_t limit, size_t *size);
 
+/* Ends the line before, and writes a field without the end of its own line. */
+void http_put_field(weft_stream *stream, const char *name, const char *value);
+
 /* Writes one chunk, or nothing if `size` is 0; and the chunk that ends a body, with the trailers
  * that were kept from another body, or NULL. */
 int http_send_chunk(weft_stream *stream, const void *content, size_t size);

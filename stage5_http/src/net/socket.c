@@ -28,9 +28,8 @@ static weft_io open_socket(const weft_address *address)
 
 static weft_io close_and_fail(weft_io io)
 {
-    int error = errno_get();
-    weft_close(io);
-    return errno_result(error);
+    weft_close(io); /* which succeeds, and so leaves errno alone */
+    return -1;
 }
 
 /* A Unix socket's file outlives its server, and then stands in the way of the next. */

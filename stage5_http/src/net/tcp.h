@@ -25,6 +25,12 @@ struct shard {
     _Atomic uint64_t assigned; /* the open ones, and those whose fiber has yet to start */
 };
 
+/* With one writer, a counter needs no locked instruction. */
+static inline void count_by(_Atomic uint64_t *counter, int amount)
+{
+    atomic_store_explicit(counter, *counter + amount, memory_order_relaxed);
+}
+
 struct weft_tcp_server {
     weft_tcp_handler *handler;
     void *arg;

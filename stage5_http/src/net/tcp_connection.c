@@ -15,15 +15,9 @@
 #define LINGER_SILENCE WEFT_SECOND
 #define LINGER_MAX (10 * WEFT_SECOND)
 
-/* With one writer, a counter needs no locked instruction. */
-static void add(_Atomic uint64_t *counter, int amount)
-{
-    atomic_store_explicit(counter, *counter + amount, memory_order_relaxed);
-}
-
 static void set_idle(weft_tcp_connection *connection, bool idle)
 {
-    add(&connection->shard->idle, idle - connection->idle);
+    count_by(&connection->shard->idle, idle - connection->idle);
     connection->idle = idle;
 }
 
@@ -41,7 +35,7 @@ static void connection_close(weft_tcp_connection *connection)
         connection->destroy(connection->data);
     session_close(connection->session, connection->idle);
     set_idle(connection, false);
-    add(&connection->shard->open, -1);
+    count_by(&connection->shard->open, -1);
     list_remove(&connection->link);
     weft_close(connection->io);
     give_up_place(connection->server, connection->shard);
@@ -80,7 +74,7 @@ static bool start_fiber(weft_tcp_connection *connection)
 static void end_doze(void *arg, int error)
 {
     weft_tcp_connection *connection = arg;
-    add(&connection->shard->dozing, -1);
+    count_by(&connection->shard->dozing, -1);
     if (error || !start_fiber(connection))
         connection_close(connection);
 }
@@ -114,7 +108,7 @@ static enum idle_end wait_for_input(weft_tcp_connection *connection, weft_stream
     weft_time deadline = limit == WEFT_FOREVER ? limit : weft_after(limit - DOZE_AFTER);
     if (weft_when_ready(connection->io, POLLIN, deadline, end_doze, connection) < 0)
         return OVER;
-    add(&connection->shard->dozing, 1);
+    count_by(&connection->shard->dozing, 1);
     if (connection->shard->dozing == connection->shard->open)
         stack_pool_trim(); /* a second with nothing to do: the warm stacks can go too */
     return DOZING;
@@ -167,7 +161,7 @@ static void connection_main(void *arg)
     weft_tcp_connection *connection = arg;
     if (list_is_empty(&connection->link)) {
         list_append(&connection->shard->connections, &connection->link);
-        add(&connection->shard->open, 1);
+        count_by(&connection->shard->open, 1);
     }
     weft_stream stream;
     stream_init(&stream, connection->io);

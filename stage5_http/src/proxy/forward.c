@@ -146,7 +146,7 @@ static void forward_interim(void *arg, const struct http_head *head)
     response_put_status(request, head->status, head->reason);
     for (size_t i = 0; i < head->field_count; i++)
         if (is_passed_on(span_of(head->fields[i].name), &hop))
-            response_put_field(request, head->fields[i].name, head->fields[i].value);
+            http_put_field(request->stream, head->fields[i].name, head->fields[i].value);
     stream_puts(request->stream, "\r\n\r\n");
     weft_http_flush(request);
 }
@@ -197,17 +197,12 @@ static int copy_content(weft_http_request *request, weft_http_response *response
     }
 }
 
-static bool is_event_stream(const weft_http_response *response)
-{
-    const char *type = weft_http_response_header(response, "Content-Type");
-    return type && span_is((struct span){type, strcspn(type, "; \t")}, "text/event-stream");
-}
-
 /* An event stream would hold a shutdown up for its whole grace, so it is ended at once. Any other
  * body may finish: ending it cleanly would pass a part off as the whole. */
 static int forward_content(weft_http_request *request, weft_http_response *response)
 {
-    bool events = request->framing != BY_LENGTH && is_event_stream(response);
+    const char *type = weft_http_response_header(response, "Content-Type");
+    bool events = request->framing != BY_LENGTH && http_type_is(type, "text/event-stream");
     if (events)
         weft_http_on_shutdown(request, cut_upstream, response->connection->stream);
     weft_bytes trailers = {.budget = request->arena.budget};

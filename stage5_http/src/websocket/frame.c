@@ -170,7 +170,7 @@ size_t ws_decode(struct ws_decoder *decoder, const char *data, size_t size, stru
 void ws_skip(struct ws_decoder *decoder, const char *data, size_t size)
 {
     uint64_t *missing = &decoder->frame.length;
-    for (size_t eaten = 0; eaten<size; decoder->in_payload = *missing> 0) {
+    for (size_t eaten = 0; eaten < size; decoder->in_payload = *missing != 0) {
         if (decoder->in_payload) {
             size_t part = *missing < size - eaten ? *missing : size - eaten;
             *missing -= part;

@@ -65,7 +65,7 @@ static int answer_offer(weft_ws *ws, weft_http_request *request, const char *pro
     if (weft_http_set_header(request, "Sec-WebSocket-Accept", answer) < 0)
         return -1;
     weft_stream *stream = weft_http_upgrade(request, "websocket");
-    if (!stream || weft_stream_flush(stream) < 0)
+    if (!stream)
         return -1;
     ws->request = request;
     ws_start(ws, stream);
