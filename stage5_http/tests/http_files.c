@@ -42,6 +42,7 @@ FILES_TEST(a_target_names_a_file)
     assert_response(response, 200, "0123456789");
     assert_contains(response, "Content-Type: text/plain");
     assert_contains(response, "Last-Modified: " MODIFIED);
+    assert_contains(response, "ETag: \"64a409c0.0-a\"\r\n");
     assert_response(talk_ask("HEAD /s/a.TXT", ""), 200, "");
     assert_response(talk_ask("GET /s/%C3%A9%20100%25%3F", ""), 200, "odd");
     assert_response(talk_ask("GET /s/empty", ""), 200, "");
@@ -102,7 +103,8 @@ TEST(a_file_name_gives_the_media_type)
     };
     for (int i = 0; i < COUNT(cases); i++)
         ck_assert_str_eq(media_type_of(cases[i][0]), cases[i][1]);
-    static const char *const unknown[] = {"html", "a.", "a.ht", "a.html,htm", "a.html/b", ""};
+    static const char *const unknown[] = {"html",     "a.", "a.ht",          "a.html,htm",
+                                          "a.html/b", "",   "a.webmanifest2"};
     for (int i = 0; i < COUNT(unknown); i++)
         ck_assert_str_eq(media_type_of(unknown[i]), "application/octet-stream");
 }
