@@ -91,7 +91,7 @@ static void stop(void)
 {
     weft_rpc_client_destroy(client);
     weft_rpc_server_shutdown(server, 0);
-    ck_assert(held(REQUESTS) == 0 && held(ANSWERS) == 0 && held(ON_DISK) == 0);
+    ck_assert(held(REQUESTS) == 0 && held(ANSWERS) == 0);
     weft_rpc_server_destroy(server);
     weft_semaphore_destroy(gate);
 }
@@ -370,7 +370,6 @@ static int call_for_much_later(void)
 
 FIBER_TEST(rpc_unexpected_large_answers_borrow_from_the_server, 1)
 {
-    setenv("TMPDIR", "/dev/null", 1); /* so that no answer can wait in a file */
     start((struct weft_rpc_server_options){.max_connection_bytes = 16 << 20});
     ck_assert_int_eq(call_for_much_later(), 32);
     stop();
@@ -413,14 +412,7 @@ FIBER_TEST(rpc_call_with_a_small_answer_runs_while_unread_answers_fill_their_sha
     stop();
 }
 
-FIBER_TEST(rpc_first_burst_of_large_answers_reaches_a_client_that_reads, 2)
-{
-    start((struct weft_rpc_server_options){.max_bytes = 16 << 20});
-    ck_assert_int_eq(call_for_much_later(), 32);
-    stop();
-}
-
-FIBER_TEST(rpc_unread_burst_waits_in_a_file_and_holds_later_calls_back, 1)
+FIBER_TEST(rpc_unread_burst_stays_within_the_limit_on_two_workers, 2)
 {
     enum { BURST = 40 };
     start((struct weft_rpc_server_options){.max_bytes = 16 << 20});
@@ -430,20 +422,14 @@ FIBER_TEST(rpc_unread_burst_waits_in_a_file_and_holds_later_calls_back, 1)
     until(entered == BURST);
     open_gate(BURST);
     until(held(REQUESTS) == 0);
-    ck_assert(held(ANSWERS) <= 16 << 20 && held(ON_DISK) >= 16 << 20);
-
-    ck_assert_int_eq(send_frame(hog, RPC_REQUEST, "much", 0), 0);
-    until(held(REQUESTS) > 0);
+    ck_assert_int_le(held(ANSWERS), (16 + 2) << 20); /* two workers may each admit a last one */
     ck_assert_int_eq(weft_rpc_call(client, "nothing", NULL, NULL, NULL), 0);
-    ck_assert_int_eq(entered, BURST);
     weft_close(hog);
-    until(held(ON_DISK) == 0);
     stop();
 }
 
-FIBER_TEST(rpc_with_no_place_for_files_fails_one_burst_and_plans_for_the_next, 1)
+FIBER_TEST(rpc_refuses_unexpected_large_answers_once_and_then_plans_for_them, 1)
 {
-    setenv("TMPDIR", "/dev/null", 1);
     start((struct weft_rpc_server_options){.max_bytes = 16 << 20});
     int answered = call_for_much_later();
     ck_assert(answered >= 15 && answered < 32);

@@ -71,9 +71,9 @@ void peer_fail_calls(struct peer *peer)
     wake_sender(peer);
 }
 
-void peer_link_sent(struct rpc_link *link, size_t size, size_t file_size)
+void peer_link_sent(struct rpc_link *link, size_t size)
 {
-    (void)size, (void)file_size;
+    (void)size;
     wake_sender(container_of(link, struct peer, link));
 }
 

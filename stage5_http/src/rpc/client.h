@@ -39,4 +39,4 @@ struct weft_rpc_client {
 void peer_deliver(struct peer *peer, const struct rpc_frame *frame);
 void peer_fail_calls(struct peer *peer);
 void peer_leave(struct peer *peer);
-void peer_link_sent(struct rpc_link *link, size_t size, size_t file_size);
+void peer_link_sent(struct rpc_link *link, size_t size);

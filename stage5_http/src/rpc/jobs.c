@@ -43,7 +43,7 @@ static void end_job(struct session *session, struct job *job, int code, const ch
         weft_log(logger, code == WEFT_RPC_INTERNAL ? WEFT_LOG_WARN : WEFT_LOG_DEBUG,
                  "%s failed: %s", job->method->name, reason);
     if (reason && job->wants_answer)
-        session_send_error(session, job->entry.id, code, reason);
+        session_answer(session, job->entry.id, code, reason, strlen(reason));
     if (!job->fiber)
         rpc_queue_remove(&session->waiting, &job->waiter);
     forget_caller(session, job);
@@ -176,24 +176,29 @@ static void run_job(void *arg)
         weft_mutex_unlock(session->link.mutex);
         return;
     }
-    struct answer answer = {.id = job->entry.id, .counted = job->method->reply_size};
+    int64_t counted = job->method->reply_size;
     bool is_request = job->wants_answer;
     rpc_queue_remove(&session->waiting, &job->waiter);
     job->fiber = weft_self();
     session->running++;
-    session_count(session, ANSWERS, answer.counted);
+    session_count(session, ANSWERS, counted);
     session_start_jobs(session);
     weft_mutex_unlock(session->link.mutex);
 
-    answer.code = run_handler(job, &answer.reply);
-    bool failed = answer.code < 0 || (is_request && session_store_answer(session, &answer) < 0);
+    weft_bytes reply = {0};
+    int code = run_handler(job, &reply);
+    int64_t size = (int64_t)weft_bytes_size(&reply);
+    bool failed = code < 0 || (is_request && session_count_answer(session, size, &counted) < 0);
     int error = errno_get();
     if (failed || !is_request)
-        bytes_release(&answer.reply); /* the lock may be a long wait */
+        bytes_release(&reply); /* the lock may be a long wait */
 
     weft_mutex_lock(session->link.mutex);
     atomic_store_explicit(&session->link.linger, linger_for(session, job), memory_order_relaxed);
-    session_end_answer(session, &answer, job->wants_answer && !failed);
+    if (job->wants_answer && !failed)
+        session_answer(session, job->entry.id, code, weft_bytes_data(&reply), size);
+    session_count(session, ANSWERS, -counted);
+    bytes_release(&reply);
     if (!failed || (error == ECANCELED && !job->wants_answer))
         end_job(session, job, 0, NULL);
     else if (error == ETIMEDOUT && weft_now() >= job->waiter.deadline)

@@ -23,38 +23,27 @@ static void fail_link(struct rpc_link *link, int error)
     shut_socket(link, SHUT_RDWR);
 }
 
-static int write_batch(struct rpc_link *link, const struct rpc_batch *batch)
+static int write_batch(struct rpc_link *link, const weft_bytes *batch)
 {
-    const weft_bytes *bytes = &batch->bytes;
-    if (weft_stream_write(link->stream, weft_bytes_data(bytes), weft_bytes_size(bytes)) < 0)
+    if (weft_stream_write(link->stream, weft_bytes_data(batch), weft_bytes_size(batch)) < 0)
         return -1;
-    struct rpc_file file;
-    for (weft_bytes files = batch->files; weft_bytes_get(&files, &file, sizeof file) == 0;)
-        if (weft_stream_sendfile(link->stream, file.fd, 0, file.size) < 0)
-            return -1;
     return weft_stream_flush(link->stream);
 }
 
 /* Empties a batch that has left or never will, and tells the owner. The mutex is held. */
-static void end_batch(struct rpc_link *link, struct rpc_batch *batch, size_t size)
+static void end_batch(struct rpc_link *link, weft_bytes *batch, size_t size)
 {
-    size_t file_size = 0;
-    for (struct rpc_file file; weft_bytes_get(&batch->files, &file, sizeof file) == 0;) {
-        file_size += file.size;
-        close(file.fd);
-    }
-    bytes_release(&batch->files);
-    weft_bytes_clear(&batch->bytes);
-    if (batch->bytes.capacity > KEPT_CAPACITY)
-        bytes_release(&batch->bytes);
+    weft_bytes_clear(batch);
+    if (batch->capacity > KEPT_CAPACITY)
+        bytes_release(batch);
     link->unsent -= size;
-    link->sent(link, size, file_size);
+    link->sent(link, size);
 }
 
 static void run_writer(void *arg)
 {
     struct rpc_link *link = arg;
-    struct rpc_batch batch = {0};
+    weft_bytes batch = {0};
     int error = 0;
     for (bool last = false; !last && !error;) {
         weft_scope scope = weft_timeout(link->heartbeat);
@@ -64,16 +53,16 @@ static void run_writer(void *arg)
             weft_sleep(atomic_exchange(&link->linger, 0));
 
         weft_mutex_lock(link->mutex);
-        struct rpc_batch empty = batch;
+        weft_bytes empty = batch;
         batch = link->queue;
         link->queue = empty;
         last = link->finishing;
         weft_mutex_unlock(link->mutex);
 
-        size_t taken = weft_bytes_size(&batch.bytes);
+        size_t taken = weft_bytes_size(&batch);
         bool goodbye = atomic_exchange(&link->goodbye, false);
         struct rpc_frame extra = {.type = goodbye ? RPC_GOODBYE : RPC_HEARTBEAT};
-        if (weft_check() < 0 || ((goodbye || quiet) && rpc_frame_put(&batch.bytes, &extra) < 0) ||
+        if (weft_check() < 0 || ((goodbye || quiet) && rpc_frame_put(&batch, &extra) < 0) ||
             write_batch(link, &batch) < 0)
             fail_link(link, error = errno_get());
 
@@ -82,15 +71,14 @@ static void run_writer(void *arg)
         weft_mutex_unlock(link->mutex);
     }
     shut_socket(link, SHUT_WR);
-    bytes_release(&batch.bytes);
+    bytes_release(&batch);
 }
 
 static int exchange_hellos(struct rpc_link *link)
 {
     struct rpc_frame hello = {.type = RPC_HELLO, .micros = rpc_micros(link->silence)};
-    bool sent =
-        rpc_frame_put(&link->queue.bytes, &hello) == 0 && write_batch(link, &link->queue) == 0;
-    weft_bytes_clear(&link->queue.bytes);
+    bool sent = rpc_frame_put(&link->queue, &hello) == 0 && write_batch(link, &link->queue) == 0;
+    weft_bytes_clear(&link->queue);
     if (!sent || rpc_link_receive(link, &hello) < 0)
         return -1;
     if (hello.type != RPC_HELLO)
@@ -153,19 +141,13 @@ int rpc_link_send(struct rpc_link *link, const struct rpc_frame *frame)
 {
     if (link->error)
         return errno_result(ENOTCONN);
-    size_t before = weft_bytes_size(&link->queue.bytes);
-    if (rpc_frame_put(&link->queue.bytes, frame) < 0)
+    size_t before = weft_bytes_size(&link->queue);
+    if (rpc_frame_put(&link->queue, frame) < 0)
         return -1;
-    link->unsent += weft_bytes_size(&link->queue.bytes) - before;
+    link->unsent += weft_bytes_size(&link->queue) - before;
     if (before == 0)
         weft_semaphore_post(link->work);
     return 0;
-}
-
-int rpc_link_send_file(struct rpc_link *link, struct rpc_file file)
-{
-    weft_semaphore_post(link->work);
-    return weft_bytes_put(&link->queue.files, &file, sizeof file);
 }
 
 void rpc_link_finish(struct rpc_link *link)
@@ -196,6 +178,6 @@ void rpc_link_drop_output(struct rpc_link *link)
 void rpc_link_free(struct rpc_link *link)
 {
     bytes_release(&link->in);
-    bytes_release(&link->queue.bytes);
+    bytes_release(&link->queue);
     weft_semaphore_destroy(link->work);
 }

@@ -21,25 +21,12 @@
 
 #define RPC_DEFAULT_SILENCE (10 * WEFT_SECOND)
 
-/* A file that holds one frame. */
-struct rpc_file {
-    int fd;
-    size_t size;
-};
-
-/* Frames that wait to be sent. */
-struct rpc_batch {
-    weft_bytes bytes;
-    weft_bytes files; /* a struct rpc_file for each frame that is not in `bytes` */
-};
-
 struct rpc_link {
     /* The owner fills in these four, and zeroes the rest. */
     weft_stream *stream;
     weft_mutex *mutex;
     weft_time silence;
-    /* A batch of these sizes has left. The mutex is held. */
-    void (*sent)(struct rpc_link *link, size_t size, size_t file_size);
+    void (*sent)(struct rpc_link *link, size_t size); /* that many bytes have left; mutex held */
 
     /* Only the reader uses these. */
     weft_bytes in;
@@ -52,8 +39,8 @@ struct rpc_link {
     _Atomic weft_time linger; /* the owner may ask the writer to wait this long for more frames */
 
     /* Under the mutex. */
-    struct rpc_batch queue;
-    size_t unsent; /* bytes of memory in the queue or with the writer; the owner bounds it */
+    weft_bytes queue;
+    size_t unsent; /* bytes in the queue or with the writer; the owner bounds it */
     bool finishing;
     int error;
 };
@@ -73,9 +60,6 @@ void rpc_link_trim(struct rpc_link *link);
 /* With the mutex held, queues a frame, or nothing. Errors: ENOTCONN (the link has failed), ENOMEM.
  */
 int rpc_link_send(struct rpc_link *link, const struct rpc_frame *frame);
-
-/* The same for a frame in a file, which the link closes later unless this fails. */
-int rpc_link_send_file(struct rpc_link *link, struct rpc_file file);
 
 /* With the mutex held: has the writer send what is queued, and then the end of the stream. */
 void rpc_link_finish(struct rpc_link *link);

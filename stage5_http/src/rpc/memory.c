@@ -3,17 +3,13 @@
  * Memory is limited for the session and for the whole server. Each use gets a share of a limit:
  * beyond its share a frame is not read and a handler is not started, which only slows the client
  * down. A handler that already runs cannot be slowed down. If its answer is unexpectedly large and
- * finds no room, it waits for the client in a temporary file. */
+ * finds no room, the caller gets an error. */
 #include "session.h"
 
-#include <fcntl.h>
-#include <string.h>
 #include <weft/internal/errors.h>
 
 /* A session may hold this much however full the server is, so small calls always get through. */
 enum { ALWAYS_ALLOWED = 64 << 10 };
-
-#define DISK_MAX (INT64_C(4) << 30) /* for all sessions together */
 
 /* Shares, in eighths of a limit. Requests and planned answers leave a quarter free, for the copies
  * of frames and for answers that are larger than expected. */
@@ -53,7 +49,7 @@ static bool fits(const struct session *session, enum memory_use use, int64_t siz
 
 bool session_is_idle(const struct session *session)
 {
-    return session->running == 0 && session->link.unsent == 0 && session->memory.used[ON_DISK] == 0;
+    return session->running == 0 && session->link.unsent == 0;
 }
 
 /* While memory is plentiful, a large frame is counted step by step, so a client that stops in the
@@ -79,7 +75,22 @@ bool session_may_run(const struct session *session, const struct method *method)
     int64_t expected = method->reply_size;
     if (session_is_idle(session))
         return expected <= ALWAYS_ALLOWED || fits(session, ANSWERS, expected, FOR_AN_ONLY_ANSWER);
-    return session->memory.used[ON_DISK] == 0 && fits(session, ANSWERS, expected, FOR_ANSWERS);
+    return fits(session, ANSWERS, expected, FOR_ANSWERS);
+}
+
+/* It must not wait, even for the mutex. The worker would go on to the next handler, and the next,
+ * and each would then wait with an answer in memory that nobody has counted. */
+int session_count_answer(struct session *session, int64_t size, int64_t *counted)
+{
+    int64_t more = size - *counted;
+    if (size <= ALWAYS_ALLOWED || more <= 0)
+        return 0;
+    if (!fits(session, ANSWERS, more, WHOLE_LIMIT) &&
+        !fits_in(&session->server->memory, ANSWERS, more, FOR_SURPRISES))
+        return errno_result(ENOBUFS);
+    session_count(session, ANSWERS, more);
+    *counted = size;
+    return 0;
 }
 
 /* A connection whose answer cannot be queued is ended, or its caller would wait for ever. */
@@ -91,75 +102,12 @@ void session_send(struct session *session, const struct rpc_frame *frame)
     session_count(session, ANSWERS, (int64_t)(session->link.unsent - before));
 }
 
-void session_send_error(struct session *session, uint64_t id, int code, const char *message)
+void session_answer(struct session *session, uint64_t id, int code, const void *payload,
+                    size_t size)
 {
-    session_send(session, &(struct rpc_frame){.type = RPC_ERROR,
+    session_send(session, &(struct rpc_frame){.type = code ? RPC_ERROR : RPC_RESPONSE,
                                               .id = id,
                                               .code = code,
-                                              .payload = message,
-                                              .payload_size = strlen(message)});
-}
-
-static struct rpc_frame frame_of(const struct answer *answer)
-{
-    return (struct rpc_frame){.type = answer->code ? RPC_ERROR : RPC_RESPONSE,
-                              .id = answer->id,
-                              .code = answer->code,
-                              .payload = weft_bytes_data(&answer->reply),
-                              .payload_size = weft_bytes_size(&answer->reply)};
-}
-
-/* The file has no name, so it goes when it is closed. /tmp is often in memory, and /var/tmp not. */
-static int write_to_file(struct answer *answer)
-{
-    const char *folder = secure_getenv("TMPDIR");
-    int fd = open(folder ? folder : "/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-    if (fd < 0)
-        return -1;
-    struct rpc_frame frame = frame_of(answer);
-    weft_bytes bytes = {0};
-    ssize_t written = rpc_frame_put(&bytes, &frame) < 0 ? -1 : write(fd, bytes.data, bytes.end);
-    int error = written < 0 ? errno_get() : (size_t)written < bytes.end ? ENOSPC : 0;
-    if (error)
-        close(fd);
-    else
-        answer->file = (struct rpc_file){fd, written};
-    bytes_release(&bytes);
-    return errno_result(error);
-}
-
-/* It must not wait, even for the mutex. The worker would go on to the next handler, and the next,
- * and each would then wait with an answer in memory. */
-int session_store_answer(struct session *session, struct answer *answer)
-{
-    const struct memory *all = &session->server->memory;
-    int64_t size = (int64_t)weft_bytes_size(&answer->reply), more = size - answer->counted;
-    if (size <= ALWAYS_ALLOWED || more <= 0)
-        return 0;
-    if (fits(session, ANSWERS, more, WHOLE_LIMIT) || fits_in(all, ANSWERS, more, FOR_SURPRISES)) {
-        session_count(session, ANSWERS, more);
-        answer->counted = size;
-        return 0;
-    }
-    int result =
-        all->used[ON_DISK] + size > DISK_MAX ? errno_result(ENOBUFS) : write_to_file(answer);
-    session_count(session, ON_DISK, (int64_t)answer->file.size);
-    bytes_release(&answer->reply);
-    return result;
-}
-
-void session_end_answer(struct session *session, struct answer *answer, bool wanted)
-{
-    struct rpc_frame frame = frame_of(answer);
-    if (answer->file.size == 0 && wanted) {
-        session_send(session, &frame);
-    } else if (answer->file.size > 0 &&
-               (!wanted || rpc_link_send_file(&session->link, answer->file) < 0)) {
-        session_count(session, ON_DISK, -(int64_t)answer->file.size);
-        close(answer->file.fd);
-        if (wanted)
-            session_send_error(session, answer->id, WEFT_RPC_INTERNAL, strerror(ENOMEM));
-    }
-    session_count(session, ANSWERS, -answer->counted);
-    bytes_release(&answer->reply);
+                                              .payload = payload,
+                                              .payload_size = size});
 }

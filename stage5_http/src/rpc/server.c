@@ -59,8 +59,8 @@ static void take_call(struct session *session, const struct rpc_frame *frame)
              (int)frame->method_size, frame->method);
     weft_log_warn(logger, "%s", message);
     if (frame->type == RPC_REQUEST)
-        session_send_error(session, frame->id, method ? WEFT_RPC_INTERNAL : WEFT_RPC_NO_METHOD,
-                           message);
+        session_answer(session, frame->id, method ? WEFT_RPC_INTERNAL : WEFT_RPC_NO_METHOD, message,
+                       strlen(message));
 }
 
 /* Takes every whole frame that has arrived. Afterwards errno is ENODATA if more bytes are needed,
@@ -79,11 +79,10 @@ static void take_frames(struct session *session)
     }
 }
 
-static void link_sent(struct rpc_link *link, size_t size, size_t file_size)
+static void link_sent(struct rpc_link *link, size_t size)
 {
     struct session *session = container_of(link, struct session, link);
     session_count(session, ANSWERS, -(int64_t)size);
-    session_count(session, ON_DISK, -(int64_t)file_size);
     session_start_jobs(session);
 }
 

@@ -25,19 +25,10 @@ struct method {
 };
 
 /* The bytes that one session holds, or all of a server's sessions together. */
-enum memory_use { REQUESTS, ANSWERS, ON_DISK };
+enum memory_use { REQUESTS, ANSWERS };
 struct memory {
-    _Atomic int64_t used[3];
+    _Atomic int64_t used[2];
     int64_t limit;
-};
-
-/* What a handler gives back. */
-struct answer {
-    uint64_t id;
-    int code;
-    weft_bytes reply;
-    int64_t counted;      /* the bytes that it counts for, among the ANSWERS */
-    struct rpc_file file; /* holds its frame in place of `reply`, unless the size is 0 */
 };
 
 struct weft_rpc_server {
@@ -72,12 +63,9 @@ struct session {
 
 /* The link's mutex must be held for all of these, except the first. */
 
-/* memory.c. Finds room for a new answer, in memory or in a file, without a wait.
- * Errors: ENOBUFS, and those of a file. */
-int session_store_answer(struct session *session, struct answer *answer);
-
-/* Sends a stored answer if it is still wanted, and frees it. */
-void session_end_answer(struct session *session, struct answer *answer, bool wanted);
+/* memory.c. Raises the bytes that are `counted` for a large answer to its true size, or fails with
+ * ENOBUFS. */
+int session_count_answer(struct session *session, int64_t size, int64_t *counted);
 
 void session_count(struct session *session, enum memory_use use, int64_t change);
 bool session_is_idle(const struct session *session);
@@ -87,7 +75,9 @@ bool session_may_run(const struct session *session, const struct method *method)
  * reader must wait. */
 bool session_reserve(struct session *session, size_t size, size_t arrived);
 
-void session_send_error(struct session *session, uint64_t id, int code, const char *message);
+/* If `code` is not 0, the answer is an error, and its payload is the message. */
+void session_answer(struct session *session, uint64_t id, int code, const void *payload,
+                    size_t size);
 void session_send(struct session *session, const struct rpc_frame *frame);
 
 /* jobs.c. The job takes over the `reserved` bytes of its frame. Errors: ENOMEM. */
