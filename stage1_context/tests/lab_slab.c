@@ -8,6 +8,7 @@
 static int guards_allowed = -1; /* no limit */
 static void *refused;
 static size_t without_huge_pages;
+static void (*visitor)(void); /* runs inside the next madvise, as another thread might */
 
 /* These take the place of libc's, so that a test can have a guard refused. */
 static int guard_call(long number, void *pages, size_t size, int argument)
@@ -30,6 +31,10 @@ int mprotect(void *pages, size_t size, int protection)
 
 int madvise(void *pages, size_t size, int advice)
 {
+    void (*visit)(void) = visitor;
+    visitor = NULL;
+    if (visit)
+        visit();
     if (advice == MADV_NOHUGEPAGE)
         without_huge_pages += size;
     return guard_call(SYS_madvise, pages, size, advice);
@@ -75,4 +80,25 @@ TEST(a_stack_gets_no_huge_pages)
     struct stack stack;
     ck_assert_int_eq(slab_take(&stack, ORDER), 0);
     ck_assert_msg(without_huge_pages >= 64 * stack.size, "a slab may be given huge pages");
+}
+
+static struct stack visitors_stack;
+
+/* It spins for ever if its caller holds the lock. */
+static void take_a_stack(void)
+{
+    ck_assert_int_eq(slab_take(&visitors_stack, ORDER), 0);
+    visitors_stack.base[0] = 1;
+}
+
+TEST_WITH_LIMIT(others_can_take_stacks_during_a_system_call, 3)
+{
+    struct stack first, other_size;
+    ck_assert_int_eq(slab_take(&first, ORDER), 0);
+    visitor = take_a_stack;
+    ck_assert_int_eq(slab_take(&other_size, ORDER + 1), 0);
+
+    visitor = take_a_stack;
+    slab_give_back(first);
+    ck_assert_msg(visitors_stack.base[0] == 1, "a stack lost its pages after it was taken again");
 }

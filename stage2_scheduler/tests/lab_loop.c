@@ -334,6 +334,27 @@ LAB_TEST(a_fiber_is_not_offered_to_thieves_until_it_has_switched, 1)
     join(spawn_migratable(be_woken_on_the_stack, &(bool){true}));
 }
 
+static void park_once(void *arg)
+{
+    (void)arg;
+    wait_begin(weft_self(), &testing, NULL);
+    park(weft_self());
+}
+
+LAB_TEST(waking_a_fiber_of_another_worker_expects_a_reply, 2)
+{
+    for (int worker = 0; worker < 2; worker++) {
+        weft_fiber *fiber = spawn_on(worker, park_once, NULL);
+        while (weft_fiber_state(fiber) != WEFT_FIBER_PARKED)
+            weft_yield();
+        ck_assert_msg(!this_worker()->expects_reply, "only a wake should set expects_reply");
+        fiber_wake(fiber, 0);
+        ck_assert_msg(this_worker()->expects_reply == (worker != 0),
+                      "expects_reply is wrong after a wake of a fiber on worker %d", worker);
+        join(fiber);
+    }
+}
+
 static void park_cancelled(void *arg)
 {
     (void)arg;

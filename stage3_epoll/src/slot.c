@@ -22,7 +22,9 @@
 
 #include <stdlib.h>
 
-#define HOME_EVENTS (EPOLLIN | EPOLLOUT | EPOLLPRI | EPOLLRDHUP | EPOLLET)
+/* epoll reports only what it was asked for, and a waiter may use any of poll's bits. */
+#define OTHER_POLL_BITS (EPOLLRDNORM | EPOLLRDBAND | EPOLLWRNORM | EPOLLWRBAND)
+#define HOME_EVENTS (EPOLLIN | EPOLLOUT | EPOLLPRI | EPOLLRDHUP | OTHER_POLL_BITS | EPOLLET)
 #define ALWAYS (EPOLLERR | EPOLLHUP)
 
 /* The table has two levels, so that it can grow without moving a slot, and needs no lock. */

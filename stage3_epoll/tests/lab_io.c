@@ -147,8 +147,10 @@ LAB_TEST(a_wait_that_epoll_refuses_leaves_nothing_behind, 1)
 
 static void wait_for_closed_descriptor(void *fd)
 {
-    struct fd_waiter waiter = {.fd = *(int *)fd, .events = POLLIN};
-    ck_assert_int_eq(fd_wait_any(weft_self(), &waiter, 1), EBADF);
+    struct fd_waiter waiters[] = {{.fd = unix_wire().peer, .events = POLLIN},
+                                  {.fd = *(int *)fd, .events = POLLIN},
+                                  {.fd = unix_wire().peer, .events = POLLIN}};
+    ck_assert_int_eq(fd_wait_any(weft_self(), waiters, COUNT(waiters)), EBADF);
 }
 
 LAB_TEST(a_close_after_the_wake_still_fails_the_wait, 1)
@@ -159,6 +161,24 @@ LAB_TEST(a_close_after_the_wake_still_fails_the_wait, 1)
     run_backend.poll(this_worker(), false);
     weft_close(wire.io);
     expect_ended(waiter, "after an event and a close");
+}
+
+static void wait_for_any(void *arg)
+{
+    (void)arg;
+    fd_wait_any(weft_self(), &(struct fd_waiter){.fd = fd_of(wire.io), .events = POLLIN}, 1);
+}
+
+LAB_TEST(a_waits_kind_can_ask_whether_its_descriptor_is_ready, 1)
+{
+    wire = unix_wire();
+    weft_fiber *waiters[] = {spawn_waiter(read_byte, NULL), spawn_waiter(wait_for_any, NULL)};
+    for (int i = 0; i < COUNT(waiters); i++)
+        ck_assert_msg(waiters[i]->wait.kind->is_ready, "the kind \"%s\" has no is_ready",
+                      waiters[i]->wait.kind->name);
+    send_text(wire.peer, "xy");
+    for (int i = 0; i < COUNT(waiters); i++)
+        expect_ended(waiters[i], "after two bytes came");
 }
 
 TEST_WITH_LIMIT(a_call_that_may_not_wait_needs_no_fiber, LAB_SECONDS)
@@ -247,6 +267,10 @@ LAB_TEST(a_sleep_tells_its_own_time_from_its_callers, 1)
     ck_assert_msg(fake_clock_elapsed() == 3 * WEFT_SECOND,
                   "expected the deadline to end the sleep at 3 s, but the clock says %g s",
                   (double)fake_clock_elapsed() / 1e9);
+    scope = weft_timeout(WEFT_SECOND);
+    ck_assert_msg(weft_sleep_until(weft_current_deadline()) == 0,
+                  "a sleep that ends just at its deadline failed: %m");
+    weft_scope_end(scope);
     weft_cancel(weft_self());
     assert_fails(weft_sleep(WEFT_SECOND), ECANCELED);
 }

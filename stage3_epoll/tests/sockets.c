@@ -100,6 +100,33 @@ FIBER_TEST(wait_fd_wakes_every_worker_and_leaves_the_mode, 2)
     assert_fails(weft_wait_fd(ends[0], POLLIN), EBADF);
 }
 
+struct wish {
+    int fd, events;
+};
+
+static void wait_for_wish(void *arg)
+{
+    const struct wish *wish = arg;
+    ck_assert_int_eq(weft_wait_fd(wish->fd, wish->events), wish->events);
+}
+
+FIBER_TEST(wait_fd_takes_each_of_polls_bits_on_a_handle, 1)
+{
+    static const int bits[] = {POLLIN, POLLRDNORM, POLLOUT, POLLWRNORM, POLLWRBAND};
+    for (int i = 0; i < COUNT(bits); i++) {
+        struct wire wire = unix_wire();
+        fill_socket(wire.io);
+        weft_fiber *waiter = spawn(wait_for_wish, &(struct wish){weft_io_fd(wire.io), bits[i]});
+        until_parked(waiter);
+        send_text(wire.peer, "x");
+        for (char bytes[4096]; recv(wire.peer, bytes, sizeof bytes, MSG_DONTWAIT) > 0;)
+            continue;
+        join(waiter);
+        weft_close(wire.io);
+        close(wire.peer);
+    }
+}
+
 static void note_outcome(void *arg, int error)
 {
     ck_assert_int_eq(error, *(int *)arg);

@@ -110,7 +110,7 @@ finish_stage() {
         return
     fi
     printf '   %-48s %7d %s\n' "The stage's whole suite and its races" "-$suite_points" FAILED
-    sed -En '/^FAIL /,$p' "$scratch/log" | grep -a . >"$scratch/findings" ||
+    sed -En '/^FAIL /,$p' "$scratch/log" | grep -avE '^(ok |$)' >"$scratch/findings" ||
         echo 'The program ended before the tests had reached their end.' >"$scratch/findings"
     quote Seen: 80 <"$scratch/findings"
     say Again: "make test STAGE=$stage TEST='*'; make check-races STAGE=$stage"

@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/queue.h>
+#include <sys/random.h>
 
 struct rpc_entry {
     uint64_t id; /* two entries may have the same one */
@@ -19,12 +20,13 @@ LIST_HEAD(rpc_bucket, rpc_entry);
 struct rpc_table {
     struct rpc_bucket *buckets;
     size_t size, count; /* of the buckets, which is a power of two, and of the entries */
+    uint64_t factor;    /* random and odd, so that a peer cannot choose ids that share a bucket */
 };
 
-/* The factor, 2^64 divided by the golden ratio, spreads ids that go up in equal steps. */
+/* The top bits of the product choose the bucket. */
 static inline struct rpc_bucket *rpc_bucket_of(const struct rpc_table *table, uint64_t id)
 {
-    return &table->buckets[(id * 0x9e3779b97f4a7c15 >> 32) & (table->size - 1)];
+    return &table->buckets[id * table->factor >> (__builtin_clzl(table->size) + 1)];
 }
 
 static inline struct rpc_entry *rpc_table_find(const struct rpc_table *table, uint64_t id)
@@ -46,6 +48,9 @@ static inline int rpc_table_add(struct rpc_table *table, struct rpc_entry *entry
 {
     if (table->count == table->size) {
         struct rpc_table larger = {.size = table->size ? 2 * table->size : 16};
+        larger.factor = 0x9e3779b97f4a7c15; /* in case the kernel has no random bytes yet */
+        if (getrandom(&larger.factor, sizeof larger.factor, GRND_NONBLOCK) > 0)
+            larger.factor |= 1;
         larger.buckets = calloc(larger.size, sizeof *larger.buckets);
         if (!larger.buckets)
             return -1;
