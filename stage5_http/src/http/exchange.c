@@ -149,9 +149,10 @@ static void log_access(const weft_http_request *request, time_t received)
     weft_log_access(&line);
 }
 
-enum weft_tcp_next serve_request(weft_tcp_connection *connection, weft_stream *stream,
-                                 const weft_http_router *router,
-                                 const struct weft_http_options *options, bool shed, int *status)
+HOT_PATH enum weft_tcp_next serve_request(weft_tcp_connection *connection, weft_stream *stream,
+                                          const weft_http_router *router,
+                                          const struct weft_http_options *options, bool shed,
+                                          int *status)
 {
     _Alignas(max_align_t) char first_block[2048];
     weft_http_request request;

@@ -4,6 +4,7 @@
 
 #include "url.h"
 
+#include <weft/internal/errors.h>
 #include <weft/internal/zero.h>
 
 /* Applies the limits to a line that has `length` bytes so far, not counting its end. */
@@ -230,8 +231,8 @@ static char *begin_head(struct http_head *head, char *text, struct weft_http_fie
     return text;
 }
 
-int http_parse_request(struct http_head *head, char *text, size_t size,
-                       struct weft_http_field *fields)
+HOT_PATH int http_parse_request(struct http_head *head, char *text, size_t size,
+                                struct weft_http_field *fields)
 {
     struct framing framing = {0};
     char *next = begin_head(head, text, fields);

@@ -242,8 +242,8 @@ bool response_finish(weft_http_request *request)
     return request->content_left == 0;
 }
 
-int weft_http_respond(weft_http_request *request, int status, const char *type, const void *content,
-                      size_t size)
+HOT_PATH int weft_http_respond(weft_http_request *request, int status, const char *type,
+                               const void *content, size_t size)
 {
     if (check_start(request, status, type, (int64_t)size) < 0 ||
         response_start(request, status, type, (int64_t)size) < 0)

@@ -282,7 +282,7 @@ static const struct route *search_tree(struct search *search)
     return router->table && *path == '/' ? find_route(search, &router->root, path) : NULL;
 }
 
-const struct weft_http_route_options *router_choose(weft_http_request *request)
+HOT_PATH const struct weft_http_route_options *router_choose(weft_http_request *request)
 {
     static const struct weft_http_route_options none;
     request->route = search_tree(&(struct search){request, NULL});
