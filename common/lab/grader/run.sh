@@ -70,8 +70,8 @@ launch() {
 sanitizer_report() {
     [ "$version" = asan ] || return 0
     find "$scratch/test" "$scratch/log" \( -name 'report.*' -o -name 'output-*' -o -name log \) \
-        -exec sed -En '/==ERROR: |: CHECK failed|: runtime error: /,/^SUMMARY/p' {} + |
-        grep -aE 'ERROR: |CHECK failed|runtime error|^(READ|WRITE)|Hint: |^ +#[0-4] |is located|by thread .* here'
+        -exec sed -En '/ERROR: AddressSanitizer|==__lsan|: runtime error: /,/^SUMMARY/p' {} + |
+        grep -aE 'ERROR: |==__lsan|runtime error|^(READ|WRITE)|Hint: |^ +#[0-4] |is located|by thread .* here'
 }
 
 # passes VERSION: runs the test $name.
