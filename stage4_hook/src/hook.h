@@ -50,11 +50,12 @@ void warn_if_libc_is_first(void);
 
 /* What the hooks keep for each fiber. */
 struct hook_state {
-    bool off;               /* set by weft_set_hooks */
-    bool is_first;          /* it is the first fiber of the run; see signal.c */
-    unsigned char refills;  /* see take_turn in retry.c */
-    unsigned interruptions; /* see hook_interruptions */
-    weft_time reported;     /* see sleep_until in sleep.c */
+    bool off;                    /* set by weft_set_hooks */
+    bool is_first;               /* it is the first fiber of the run; see signal.c */
+    unsigned char refills;       /* see take_turn in retry.c */
+    bool reported_cancel;        /* see sleep_until in sleep.c */
+    unsigned interruptions;      /* see hook_interruptions */
+    weft_time reported_deadline; /* see sleep_until too */
 };
 
 /* One hooked call on a fiber. */

@@ -1,22 +1,21 @@
 /* nanosleep and its relatives. */
 #include "hook.h"
 
-#define CANCELLATION ((weft_time)-1) /* any other value of `reported` is a deadline */
-
 /* Sleeps until the moment `until`. Returns 0 or an errno value.
  *
  * A deadline or a cancellation cuts one sleep short. Code that has never heard of either ignores
- * the result and sleeps again, and would spin if that failed too. So each fiber remembers the last
- * one that a sleep has reported, and later sleeps ignore that one. */
+ * the result and sleeps again, and would spin if that failed too. So each fiber remembers whether a
+ * sleep has reported its cancellation, and the last deadline that one has reported. Later sleeps
+ * ignore those. */
 static int sleep_until(struct call *call, weft_time until)
 {
     weft_fiber *self = call->self;
-    weft_time *reported = &hook_state(self)->reported;
-    weft_time deadline = self->deadline ?: 1; /* never 0, which is how `reported` starts */
+    struct hook_state *state = hook_state(self);
+    weft_time deadline = self->deadline ?: 1; /* never 0, which is how reported_deadline starts */
     weft_scope scope = {self->deadline, self->shielded};
-    if (*reported == CANCELLATION && !self->shielded)
-        weft_shield();
-    else if (*reported == deadline)
+    if (state->reported_cancel)
+        self->shielded = true;
+    if (state->reported_deadline == deadline)
         self->deadline = WEFT_FOREVER;
 
     int error;
@@ -25,8 +24,10 @@ static int sleep_until(struct call *call, weft_time until)
     while (!error && weft_now() < until);
     weft_scope_end(scope);
 
-    if (error == ECANCELED || error == ETIMEDOUT)
-        *reported = error == ECANCELED ? CANCELLATION : deadline;
+    if (error == ECANCELED)
+        state->reported_cancel = true;
+    if (error == ETIMEDOUT)
+        state->reported_deadline = deadline;
     return call->overdue ? EINTR : error; /* on a thread, a sleep has no other way to end early */
 }
 

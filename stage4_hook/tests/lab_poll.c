@@ -102,7 +102,13 @@ CLOCKED_LAB_TEST(lab_ppoll_lets_a_blocked_signal_in)
     pthread_sigmask(SIG_BLOCK, &blocked, NULL);
 
     open_entries();
+    int lowest_free = dup(ends[0][0]);
+    close(lowest_free);
     act_after(1000, raise_signal, SIGUSR1);
     assert_gives(ppoll(entries, PAIRS, &(struct timespec){5, 0}, &none), -EINTR);
     assert_clock("a ppoll that let in a signal raised at 1 s returned", 1000, 1000);
+
+    weft_timeout(WEFT_SECOND);
+    assert_gives(ppoll(entries, PAIRS, NULL, &none), -ETIMEDOUT);
+    ck_assert_msg(dup(ends[0][0]) == lowest_free, "a ppoll left a descriptor open");
 }

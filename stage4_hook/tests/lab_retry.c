@@ -113,4 +113,10 @@ CLOCKED_LAB_TEST(lab_read_restarts_as_the_kernel_would)
     open_ends(SO_RCVTIMEO, 5);
     act_after(1000, raise_signal, SIGUSR1);
     assert_gives(read(ends[0], buffer, sizeof buffer), -EINTR);
+
+    open_ends(SO_RCVTIMEO, 0);
+    put_byte(ends[1]);
+    act_after(1000, raise_signal, SIGUSR1);
+    act_after(2000, put_byte, ends[1]);
+    assert_gives(recv(ends[0], buffer, 2, MSG_WAITALL), 1);
 }

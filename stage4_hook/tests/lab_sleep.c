@@ -104,3 +104,14 @@ CLOCKED_LAB_TEST(lab_sleep_reports_a_signal)
     ck_assert_msg(left.tv_sec == 6, "6 s of the sleep were left, but it says %ld s",
                   (long)left.tv_sec);
 }
+
+CLOCKED_LAB_TEST(lab_sleep_tells_deadlines_from_the_cancellation)
+{
+    weft_cancel(weft_self());
+    assert_gives(nanosleep(&hour, NULL), -ECANCELED);
+    weft_scope scope = weft_timeout(WEFT_SECOND);
+    assert_gives(nanosleep(&hour, NULL), -ETIMEDOUT);
+    assert_gives(nanosleep(&moment, NULL), 0);
+    weft_scope_end(scope);
+    assert_gives(nanosleep(&moment, NULL), 0);
+}

@@ -116,6 +116,31 @@ TWIN_TEST(a_condition_times_out_on_its_own_clock)
     }
 }
 
+static void *signal_and_end_as_owner(void *robust)
+{
+    pthread_mutex_lock(robust);
+    pthread_cond_signal(&cond);
+    return NULL;
+}
+
+TWIN_TEST(a_condition_wait_reports_a_dead_owner)
+{
+    if (under_tsan())
+        skip_test("ThreadSanitizer reports a thread that ends with a lock");
+    static pthread_mutex_t robust;
+    pthread_mutexattr_t settings;
+    pthread_mutexattr_init(&settings);
+    pthread_mutexattr_setrobust(&settings, PTHREAD_MUTEX_ROBUST);
+    ck_assert_int_eq(pthread_mutex_init(&robust, &settings), 0);
+    pthread_mutex_lock(&robust);
+    pthread_t thread;
+    ck_assert_int_eq(pthread_create(&thread, NULL, signal_and_end_as_owner, &robust), 0);
+    ck_assert_int_eq(pthread_cond_wait(&cond, &robust), EOWNERDEAD);
+    pthread_mutex_consistent(&robust);
+    pthread_mutex_unlock(&robust);
+    pthread_join(thread, NULL);
+}
+
 TWIN_TEST(a_condition_wait_needs_its_mutex)
 {
     if (under_tsan())

@@ -99,6 +99,7 @@ TEST_WITH_LIMIT(lab_chunk_size_cannot_overflow, 3)
 {
     assert_outcome("a size of 2^64 + 1", "10000000000000001\r\na\r\n0\r\n\r\n", UINT64_MAX,
                    EMSGSIZE);
+    assert_outcome("a size of 17 digits", "1234567890abcdef0\r\n", UINT64_MAX, EMSGSIZE);
     assert_outcome("a size of 1 after 20 zeros", "000000000000000000001\r\na\r\n0\r\n\r\n",
                    UINT64_MAX, 0);
 }

@@ -1,6 +1,6 @@
-/* The third task of the lab: the life of an HTTP connection.
+/* For the lab: the life of an HTTP connection.
  *
- * Routing and shutdown are later tasks. So middleware gives the answers, and each test ends its
+ * They need neither routing nor shutdown. Middleware gives the answers, and each test ends its
  * process with the server still running. */
 #include <lab_client.h>
 #include <weft/http_server.h>

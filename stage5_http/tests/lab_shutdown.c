@@ -1,4 +1,4 @@
-/* The fifth task of the lab: shutdown, on a TCP server with a small protocol. A client sends a
+/* For the lab: shutdown, on a TCP server with a small protocol. A client sends a
  * digit, and gets "done" after that many seconds; or "w", and gets "bye" when a shutdown begins. */
 #include <lab_client.h>
 #include <weft/tcp_server.h>
@@ -156,4 +156,18 @@ CLOCKED_LAB_TEST(lab_shutdown_is_shielded)
     weft_scope_end(scope);
     assert_nothing_left(1);
     assert_got("a request in flight", busy, "done");
+}
+
+static void hold_the_worker_for_a_minute(void *arg)
+{
+    (void)arg;
+    fake_clock_advance(60 * WEFT_SECOND);
+}
+
+CLOCKED_LAB_TEST(a_slow_shutdown_that_cuts_nobody_off_succeeds)
+{
+    start_server();
+    weft_detach(spawn(hold_the_worker_for_a_minute, NULL));
+    assert_gives(weft_tcp_server_shutdown(server, WEFT_SECOND), 0);
+    assert_nothing_left(0);
 }

@@ -110,9 +110,11 @@ finish_stage() {
         return
     fi
     printf '   %-48s %7d %s\n' "The stage's whole suite and its races" "-$suite_points" FAILED
-    sed -En '/^FAIL /,$p' "$scratch/log" | grep -avE '^(ok |$)' >"$scratch/findings" ||
+    sed -En '/^FAIL /,$p; 0,/^FAIL /{/HANG after/p}' "$scratch/log" | grep -avE '^(ok |$)' >"$scratch/findings" ||
         echo 'The program ended before the tests had reached their end.' >"$scratch/findings"
     quote Seen: 80 <"$scratch/findings"
-    say Again: "make test STAGE=$stage TEST='*'; make check-races STAGE=$stage"
+    name=$(sed -n 's/^FAIL \([A-Za-z0-9_]*\).*/\1/p' "$scratch/log" | head -n 1)
+    [ "$version" = races ] && target=check-races || target='test'
+    say Again: "make $target STAGE=$stage TEST='${name:-*}'" 1000
     score=$((score - suite_points)) behind='the whole suite'
 }

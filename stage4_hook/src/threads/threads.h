@@ -39,7 +39,7 @@ void let_woken_go_first(const void *object);
 enum { HASH_BITS = 10 };
 extern __attribute__((visibility("hidden"))) struct crowd {
     atomic_int count;
-    const void *_Atomic newest; /* the object that the newest of them waits for */
+    const void *_Atomic newest; /* the address at which the newest of them parks */
 } crowds[1 << HASH_BITS];
 
 static inline size_t hash_of(const void *address)

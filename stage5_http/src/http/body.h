@@ -13,7 +13,7 @@
 #include "head.h"
 
 enum {
-    HTTP_CHUNK_LINE_MAX = 4096, /* bytes of a chunk's size and extensions */
+    HTTP_CHUNK_LINE_MAX = 4096, /* bytes between two chunks' contents, line ends included */
     HTTP_TRAILERS_MAX = 32768,  /* bytes */
 };
 

@@ -23,6 +23,7 @@ struct form {
 
 #define STATUS_LINE_START "HTTP/1.1 "
 
+/* How the client learns where a response ends. */
 enum framing { BY_LENGTH, BY_CHUNKS, BY_CLOSE, UPGRADED };
 
 struct weft_http_request {

@@ -80,10 +80,11 @@ static void visit_all(weft_tcp_server *server, void (*visit)(weft_tcp_connection
     }
 }
 
-/* Returns whether every connection had ended by `deadline`. */
+/* Waits until every connection has ended. Returns false if some are left at `deadline`. */
 static bool all_ended_by(weft_tcp_server *server, weft_time deadline)
 {
-    weft_scope scope = weft_deadline(deadline);
+    /* A wait fails past its deadline even if nobody is left, and a visit can take that long. */
+    weft_scope scope = weft_deadline(server->admitted > 0 ? deadline : WEFT_FOREVER);
     bool ended = weft_waitgroup_wait(server->connections) == 0;
     weft_scope_end(scope);
     return ended;

@@ -1,5 +1,7 @@
-/* A hooked close against a hooked read on another worker. */
+/* Hooked calls on one descriptor from two workers. */
+#include <fcntl.h>
 #include <scenario.h>
+#include <sys/socket.h>
 #include <weft/hooks.h>
 
 static void read_until_closed(void *fd)
@@ -33,4 +35,22 @@ FIBER_TEST(a_cancel_always_breaks_the_librarys_connection, 2)
     let_others_run();
     weft_cancel(reader);
     join(reader);
+}
+
+/* The socket does not listen, so the call fails, but only after it has borrowed the flag. */
+static void accept_in_vain(void *fd)
+{
+    assert_fails(accept(*(int *)fd, NULL, NULL), EINVAL);
+}
+
+FIBER_TEST(borrowed_flag_is_hidden_at_every_step, 2)
+{
+    int ends[2];
+    socket_pair(ends);
+    weft_fiber *acceptor = spawn_on(1, accept_in_vain, ends);
+    while (weft_fiber_state(acceptor) != WEFT_FIBER_DONE) {
+        ck_assert_msg(!(fcntl(ends[0], F_GETFL) & O_NONBLOCK), "the borrowed flag was seen");
+        let_others_run();
+    }
+    join(acceptor);
 }
