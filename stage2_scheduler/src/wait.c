@@ -47,9 +47,10 @@ void wait_add(weft_fiber *self, struct waiter *waiter, struct list *queue, struc
 static void deadline_passed(struct timer *timer)
 {
     weft_fiber *fiber = container_of(timer, weft_fiber, wait.timer);
-    bool (*is_ready)(const struct waiter *) = fiber->wait.kind->is_ready, ready = false;
+    const struct wait_kind *kind = fiber->wait.kind;
+    bool ready = false;
     for (struct waiter *entry = fiber->wait.waiters; entry && !ready; entry = entry->next_of_fiber)
-        ready = is_ready && is_ready(entry);
+        ready = kind->is_ready && kind->is_ready(entry);
     bool retry = ready && fiber->wait.expired != timer->when;
     fiber->wait.expired = timer->when;
     fiber_wake(fiber, retry ? 0 : ETIMEDOUT);
@@ -106,7 +107,7 @@ static void end_wait(struct message *wake_up)
 void fiber_ready(weft_fiber *fiber)
 {
     struct worker *here = bound_worker;
-    if (!RARELY(here != fiber->worker || fiber == here->running)) {
+    if (here == fiber->worker && fiber != here->running) {
         end_wait(&fiber->wait.wake_up);
         return;
     }
@@ -143,7 +144,7 @@ void fiber_wake(weft_fiber *fiber, int result)
         send_wake(fiber);
 }
 
-NOT_INLINED void weft_cancel(weft_fiber *fiber)
+void weft_cancel(weft_fiber *fiber)
 {
     /* It needs no lock: whichever unshielded wait it finds the fiber in is one that must end. */
     fiber->cancelled = true;

@@ -132,6 +132,18 @@ FIBER_TEST(yield_inside_a_generator_suspends_the_whole_fiber, 1)
     ck_assert_str_eq(marked_steps(), "x1x2");
 }
 
+/* With no other fiber ready, each yield is a switch from the fiber to itself. */
+FIBER_TEST(a_lone_fiber_may_yield_inside_a_generator, 1)
+{
+    weft_generator *digits = weft_generator_create(yield_between_values, NULL, 1, 0);
+    for (char c; weft_generator_next(digits, &c); weft_yield()) {
+        ck_assert_int_eq(weft_coro_state(weft_coro_self()), WEFT_CORO_RUNNING);
+        mark_step(c);
+    }
+    weft_generator_destroy(digits);
+    ck_assert_str_eq(marked_steps(), "12");
+}
+
 static void count(void *counter)
 {
     ++*(int *)counter;

@@ -27,6 +27,7 @@ static inline bool list_is_empty(const struct list *list)
     return list->next == list;
 }
 
+/* In this order of stores, gcc does not pack two of them into a slower vector instruction. */
 static inline void list_append(struct list *list, struct list *link)
 {
     struct list *last = list->prev;
