@@ -33,6 +33,12 @@ bool test_is_instrumented(void)
     return getenv("TEST_INSTRUMENTED") != NULL;
 }
 
+bool under_tsan(void)
+{
+    const char *tool = getenv("TEST_INSTRUMENTED");
+    return tool && strcmp(tool, "thread") == 0;
+}
+
 unsigned test_random(unsigned *state, unsigned bound)
 {
     return (unsigned)rand_r(state) % bound;

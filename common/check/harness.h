@@ -47,6 +47,7 @@ void assert_contains_at(const char *file, int line, const char *text, const char
 
 /* True under a sanitizer or Valgrind, which are slow and take over the address space. */
 bool test_is_instrumented(void);
+bool under_tsan(void); /* true under ThreadSanitizer alone */
 
 /* A folder for this test's files, removed when the test has ended. */
 const char *test_dir(void);

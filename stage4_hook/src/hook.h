@@ -43,6 +43,10 @@
 
 #define REAL(name) ((__typeof__(&(name)))(real_##name ?: find_real(&real_##name, #name)))
 
+/* Only ThreadSanitizer defines this. It has its own conditions, pthread_once and signal handler. */
+extern void __tsan_mutex_create(void *, unsigned) __attribute__((weak));
+#define UNDER_TSAN (__tsan_mutex_create != NULL)
+
 /* real.c */
 void *next_definition(const char *name);
 void *find_real(void *_Atomic *known, const char *name) __attribute__((cold));

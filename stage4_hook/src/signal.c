@@ -96,10 +96,13 @@ static bool is_ours(const struct sigaction *action)
     return action->sa_handler == run_plain_handler || action->sa_sigaction == run_handler;
 }
 
-/* Swaps the program's handler in `action`, if it has one, for ours. Returns its previous one. */
+/* Swaps the program's handler in `action`, if it has one, for ours. Returns its previous one.
+ *
+ * ThreadSanitizer gives us its own handler, which saves each signal for a moment when the tool
+ * holds none of its locks. Ours would run at once, call into the tool, and could deadlock. */
 static handler *wrap(int number, struct sigaction *action)
 {
-    if (number <= 0 || number >= NSIG)
+    if (number <= 0 || number >= NSIG || UNDER_TSAN)
         return NULL;
     sighandler_t given = action->sa_handler;
     if (given == SIG_DFL || given == SIG_IGN || given == SIG_ERR || is_ours(action))

@@ -61,6 +61,8 @@ static void ignore(int number)
 
 TWIN_TEST(sigchld_does_not_fail_the_wait_for_that_child)
 {
+    if (under_tsan())
+        skip_test("ThreadSanitizer can deadlock if a signal comes during a hooked wait");
     int ends[2];
     socket_pair(ends);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = ignore}, NULL);

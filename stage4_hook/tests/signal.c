@@ -1,5 +1,6 @@
 #include "twin.h"
 
+#include <pthread.h>
 #include <setjmp.h>
 #include <weft/signals.h>
 
@@ -136,6 +137,8 @@ static void sleep_in_handler(int number)
 
 FIBER_TEST(handler_neither_parks_nor_yields, 1)
 {
+    if (under_tsan())
+        skip_test("under ThreadSanitizer the hooks do not see signal handlers");
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = sleep_in_handler}, NULL);
     weft_fiber *other = spawn(note_turn, NULL);
     raise(SIGUSR1);
@@ -165,14 +168,26 @@ FIBER_TEST(handler_takes_no_lock_of_the_runtime, 1)
     busy_ends[1] = dup(busy_ends[0]);
     poll(&(struct pollfd){busy_ends[0], POLLIN, 0}, 1, 1);
     sigaction(SIGPROF, &(struct sigaction){.sa_handler = use_locks_in_handler}, NULL);
-    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGPROF};
-    timer_t timer;
-    assert_ok(timer_create(CLOCK_MONOTONIC, &event, &timer));
-    timer_settime(timer, 0, &(struct itimerspec){{0, 200 * WEFT_US}, {0, 200 * WEFT_US}}, NULL);
+    timer_t timer = signal_every(SIGPROF, 200 * WEFT_US);
     int wrong = 0;
     while (signals_seen < 200) {
         wrong += accept(busy_ends[0], NULL, NULL) != -1 || errno != EOPNOTSUPP;
         wrong += dup2(busy_ends[1], busy_ends[0]) != busy_ends[0];
+    }
+    timer_delete(timer);
+    ck_assert_int_eq(wrong, 0);
+}
+
+/* Under ThreadSanitizer, many of these signals come while the tool holds a lock of its own. */
+FIBER_TEST(signals_may_come_while_a_fiber_is_busy, 1)
+{
+    pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    signal_often(0, NULL);
+    timer_t timer = signal_every(SIGUSR1, 200 * WEFT_US);
+    int wrong = 0;
+    while (signals_seen < 500) {
+        wrong += pthread_mutex_lock(&mutex) != 0;
+        wrong += pthread_mutex_unlock(&mutex) != 0;
     }
     timer_delete(timer);
     ck_assert_int_eq(wrong, 0);

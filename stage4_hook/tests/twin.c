@@ -173,20 +173,19 @@ static void count_signal(int number)
     errno = saved;
 }
 
+timer_t signal_every(int number, weft_time period)
+{
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = number};
+    timer_t timer;
+    assert_ok(timer_create(CLOCK_MONOTONIC, &event, &timer));
+    assert_ok(timer_settime(timer, 0, &(struct itimerspec){{0, period}, {0, period}}, NULL));
+    return timer;
+}
+
 void signal_often(int flags, void (*also)(void))
 {
     also_in_handler = also;
     struct sigaction action = {.sa_handler = count_signal, .sa_flags = flags};
-    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGUSR1};
-    struct timespec period = {0, PAUSE_MS * WEFT_MS};
-    timer_t timer;
     assert_ok(sigaction(SIGUSR1, &action, NULL));
-    assert_ok(timer_create(CLOCK_MONOTONIC, &event, &timer));
-    assert_ok(timer_settime(timer, 0, &(struct itimerspec){period, period}, NULL));
-}
-
-bool under_tsan(void)
-{
-    const char *tool = getenv("TEST_INSTRUMENTED");
-    return tool && strcmp(tool, "thread") == 0;
+    signal_every(SIGUSR1, PAUSE_MS * WEFT_MS);
 }

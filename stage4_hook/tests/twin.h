@@ -54,9 +54,8 @@ int udp_socket(void);                           /* bound on loopback */
 void signal_often(int flags, void (*also)(void));
 extern atomic_int signals_seen;
 
+/* Starts a timer that sends the process a signal again and again. `period` is under a second. */
+timer_t signal_every(int number, weft_time period);
+
 #define assert_ok(call) ck_assert_msg((call) >= 0, "%s: %m", #call)
 #define assert_took(began, ms) ck_assert_int_ge(weft_now() - (began), (ms)*WEFT_MS)
-
-/* True under ThreadSanitizer. It queues signals and runs their handlers later, and with a stream of
- * them a wait is now and then never interrupted. */
-bool under_tsan(void);

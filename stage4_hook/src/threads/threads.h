@@ -81,10 +81,6 @@ void grow_held(struct held *held);
 bool is_held_by_suspended(const void *lock);
 weft_fiber *suspended_holder(const void *lock);
 
-/* Only ThreadSanitizer defines this. It has conditions and a pthread_once of its own. */
-extern void __tsan_mutex_create(void *, unsigned) __attribute__((weak));
-#define UNDER_TSAN (__tsan_mutex_create != NULL)
-
 /* allocator.c. Which code made a hooked call, judged by the address that it returns to. */
 enum caller { CALLER_OTHER, CALLER_MAYBE_ALLOCATOR, CALLER_ALLOCATOR };
 enum caller caller_kind(const void *return_address);

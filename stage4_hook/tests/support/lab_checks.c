@@ -69,5 +69,7 @@ static void do_nothing(int signo)
 
 void catch_signal(int signo, int flags)
 {
+    if (under_tsan())
+        skip_test("under ThreadSanitizer the hooks do not see signal handlers");
     sigaction(signo, &(struct sigaction){.sa_handler = do_nothing, .sa_flags = flags}, NULL);
 }

@@ -30,5 +30,5 @@ void put_byte(int fd);
 void hang_up(int fd);
 void raise_signal(int signo);
 
-/* Installs a handler that does nothing, with these sa_flags. */
+/* Installs a handler that does nothing, with these sa_flags. Skips the test under TSan. */
 void catch_signal(int signo, int flags);
