@@ -11,6 +11,7 @@
  * nobody may free it. So it leaves such work in worker->put_away, for the code that runs next.
  *
  * If no fiber is ready, or there is other work, the switch goes to the loop in worker.c instead. */
+#include "fast_return.h"
 #include "scheduler.h"
 
 _Thread_local struct worker *bound_worker;
@@ -150,8 +151,9 @@ HOT_PATH int weft_yield(void)
 {
     weft_fiber *self = running_fiber("weft_yield");
     atomic_store_explicit(&self->state, WEFT_FIBER_READY, memory_order_relaxed);
+    note_caller(self);
     schedule(self, STOP_YIELD);
-    return 0;
+    return fast_return(self, 0);
 }
 
 /* The last step of park. Returns the result of the wait. */

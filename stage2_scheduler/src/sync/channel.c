@@ -5,6 +5,7 @@
  * there is nothing left to do. Receivers wait only while the buffer is empty, and senders while it
  * is full. */
 #include "channel.h"
+#include "../fast_return.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -108,8 +109,9 @@ static int exchange(weft_channel *channel, bool send, void *value, weft_fiber *s
         return errno_result(error);
     }
     struct list *queue = send ? &channel->senders : &channel->receivers;
-    return errno_result(
-        wait_with_data(self, queue, lock, send ? &sending : &receiving, channel, value));
+    note_caller(self);
+    error = wait_with_data(self, queue, lock, send ? &sending : &receiving, channel, value);
+    return fast_return(self, errno_result(error));
 }
 
 HOT_PATH int weft_channel_send(weft_channel *channel, const void *value)

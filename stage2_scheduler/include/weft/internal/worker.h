@@ -27,6 +27,7 @@ struct worker {
     _Atomic uint64_t tickets;       /* how many fibers have entered `local`; see schedule.c */
     weft_coro *loop;                /* the thread's own stack, which runs worker_loop */
     int *errno_address;
+    const void *last_caller; /* see fast_return.h */
     pthread_t thread;
 
     /* Other threads change these too. So they start a new cache line, and those writes do not slow
