@@ -45,21 +45,16 @@ $(eval $(call remember,$(BUILD)/settings,SETTINGS))
 $(eval $(call remember,$(BUILD)/sources,SOURCE_LIST))
 
 INCLUDES = -Icommon/include
+# Distributions pass -flto, which lets the compiler inline across files. We turn it off: a HOT_PATH
+# function would swallow much of the library, and objcopy could not hide the library's inner names.
 compile = $(call quiet,CC) $(CC) $(BASE_CFLAGS) $(PIC_CFLAGS) $(VISIBILITY) $(INCLUDES) \
-    $(FILE_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+    $(FILE_CFLAGS) $(CPPFLAGS) $(CFLAGS) -fno-lto -MMD -MP -c -o $@ $<
 RULE_FILES := $(addprefix common/make/,options.mk build.mk)
 
 $(BUILD)/obj/%.o: %.c $(BUILD)/settings $(RULE_FILES)
 	$(compile)
 $(BUILD)/obj/%.o: %.S $(BUILD)/settings $(RULE_FILES)
 	$(compile)
-
-# With -flto, machine code must be made when the library's objects are joined, because objcopy cannot
-# hide a name that is still in the compiler's own format. clang does so, and gcc has to be told.
-ifneq ($(filter -flto%,$(CFLAGS)),)
-JOIN_FLAGS := $(filter -flto% -O% -g% -fuse-ld=%,$(CFLAGS) $(LDFLAGS)) \
-    $(if $(findstring clang,$(shell $(CC) --version)),,-flinker-output=nolto-rel)
-endif
 
 # $1 is the stage's number, $2 its folder.
 define stage_rules
@@ -70,7 +65,7 @@ $(BUILD)/obj/$2/bench/%: FILE_CFLAGS = -Icommon/bench
 # The library is one object. From an archive of many, the linker would drop each member that the
 # program does not name, even one that a shared library of the program needs.
 $(BUILD)/stage$1/libweft.o: $(call library_objects,$1) $(BUILD)/sources
-	$$(call quiet,LD) $$(CC) $$(JOIN_FLAGS) -r -nostdlib -o $$@ $$(filter %.o,$$^)
+	$$(call quiet,LD) $$(CC) -r -nostdlib -o $$@ $$(filter %.o,$$^)
 $(BUILD)/stage$1/libweft.so: $(BUILD)/stage$1/libweft.o
 	$$(link) -shared
 
