@@ -10,10 +10,13 @@ static weft_http_server *server;
 static struct weft_ws_options options;
 static char content[12 << 20];
 static size_t push_size;
+static weft_time push_delay;
 static atomic_int server_error = -1;
 
 static void push(void *ws)
 {
+    if (push_delay)
+        weft_sleep(push_delay);
     weft_ws_send(ws, WEFT_WS_BINARY, content, push_size);
 }
 
@@ -41,6 +44,8 @@ static weft_stream *begin(size_t size, size_t max_buffered)
                                     "Connection: Upgrade\r\nSec-WebSocket-Version: 13\r\n"
                                     "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n");
     talk_until(stream, "\r\n\r\n");
+    if (push_delay) /* a ping comes first */
+        ck_assert_int_eq(weft_stream_read_exact(stream, (char[2]){0}, 2), 0);
     ck_assert_int_eq(weft_stream_read_exact(stream, (char[10]){0}, size ? 10 : 2), 0);
     return stream;
 }
@@ -85,6 +90,13 @@ FIBER_TEST(websocket_waits_for_a_ping_that_is_behind_a_sender, 1)
 
 FIBER_TEST(websocket_waits_for_a_ping_that_is_in_the_kernels_queue, 1)
 {
+    pause_before_reading(1 << 20);
+}
+
+/* The server cannot tell whether the peer has read as far as that first ping. */
+FIBER_TEST(websocket_pings_again_if_the_peer_has_fallen_behind_since_a_ping, 1)
+{
+    push_delay = PING_INTERVAL * 3 / 2;
     pause_before_reading(1 << 20);
 }
 

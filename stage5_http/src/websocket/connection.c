@@ -21,6 +21,7 @@
 
 #define CLOSE_TIMEOUT (2 * WEFT_SECOND)
 #define QUEUE_LOOK (100 * WEFT_MS)
+#define NEVER (-1) /* as a time at which a ping left, so that its answer is overdue */
 
 /* Beyond this the oldest are dropped. Only the latest ping needs an answer (RFC 6455 5.5.3). */
 enum { CONTROLS_MAX = 32 };
@@ -111,13 +112,13 @@ int weft_ws_close(weft_ws *ws, int code, const char *reason)
 }
 
 /* A ping that is written may still be behind megabytes in the kernel's queue. Returns when it has
- * left that, or 0 if the peer stopped reading. */
+ * left that, or NEVER if the peer stopped reading. */
 static weft_time wait_until_sent(const weft_stream *stream)
 {
     struct progress progress = stream_progress(stream);
     while (progress.queued > 0)
         if (weft_sleep(QUEUE_LOOK) < 0 || stream_is_stalled(stream, &progress))
-            return 0;
+            return NEVER;
     return weft_now();
 }
 
@@ -188,6 +189,13 @@ static int error_of_fault(int fault)
     }
 }
 
+/* A peer that has no room for our output may not have read as far as the last ping, which is then
+ * in its own kernel's buffer. With a new ping, the courier finds out whether it still reads. */
+static bool is_catching_up(const weft_ws *ws)
+{
+    return ws->ping_left != NEVER && stream_queued(ws->stream) > STREAM_BUFFER;
+}
+
 /* Waits for bytes, or until the peer is due a ping. What ends the connection goes in ws->error. */
 static void await_input(weft_ws *ws)
 {
@@ -206,13 +214,14 @@ static void await_input(weft_ws *ws)
         return;
     }
     ws->silent_until = 0;
+    bool overdue = ws->pinged && ws->ping_left <= weft_now() - ws->ping_interval;
     /* If nobody was receiving when the time ran out, input may be waiting unseen. */
     if (got > 0 || stream_peek_source(ws->stream) >= 0) {
         ws->pinged = false;
-    } else if (!ws->pinged) {
+    } else if (!ws->pinged || (overdue && is_catching_up(ws))) {
         ws->pinged = true;
         send_control(ws, WS_PING, "", 0);
-    } else if (ws->ping_left <= weft_now() - ws->ping_interval) {
+    } else if (overdue) {
         ws->error = ECONNABORTED;
         hang_up(ws);
     }
