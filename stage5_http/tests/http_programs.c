@@ -92,6 +92,28 @@ TEST(httpd_ends_a_sleep_whose_client_has_left)
     ck_assert_int_eq(server_stop(&server, SIGTERM).status, 0);
 }
 
+/* So would a sleep on a WebSocket, and the chat's pauses after all these lines. */
+TEST(httpd_ends_the_work_of_a_websocket_whose_client_has_left)
+{
+    struct server server = server_start("$TEST_BUILD/bin/weft-httpd --listen 127.0.0.1:0");
+    const char *targets[] = {"/sleep?ms=60000", "/chat"};
+    for (int i = 0; i < COUNT(targets); i++) {
+        char text[32768];
+        char *end = text + sprintf(text,
+                                   "GET %s HTTP/1.1\r\nHost: x\r\nUpgrade: websocket\r\n"
+                                   "Connection: Upgrade\r\nSec-WebSocket-Version: 13\r\n"
+                                   "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n",
+                                   targets[i]);
+        for (int line = 0; line < 4000; line++)
+            end = stpcpy(end, "\x81\x80mask");
+        int fd = send_request(&server, text);
+        ck_assert_int_eq(read(fd, text, strlen("HTTP/1.1 101")), strlen("HTTP/1.1 101"));
+        ck_assert_mem_eq(text, "HTTP/1.1 101", strlen("HTTP/1.1 101"));
+        close(fd);
+    }
+    ck_assert_int_eq(server_stop(&server, SIGTERM).status, 0);
+}
+
 /* One after another, the sleeps would outlast the test's time limit. */
 TEST(httpd_sleeps_side_by_side_on_one_worker_and_finishes_after_sigterm)
 {

@@ -111,14 +111,15 @@ static bool take_line(struct member *member, struct line *line)
     return found;
 }
 
-/* A send that fails ends the connection, and so also the member's next receive. */
+/* A member who has gone may have left many lines unread, and each would take its PAUSE. */
 static void deliver(void *arg)
 {
     struct member *member = arg;
     struct line line;
     do
         while (take_line(member, &line))
-            weft_ws_send(member->ws, WEFT_WS_TEXT, line.text, line.size);
+            if (weft_ws_send(member->ws, WEFT_WS_TEXT, line.text, line.size) < 0)
+                weft_cancel(member->fiber);
     while (weft_park() == 0);
 }
 

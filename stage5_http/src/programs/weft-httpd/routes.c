@@ -1,4 +1,5 @@
 /* The routes that show what a handler can do. */
+#include "../../base/helper.h"
 #include "httpd.h"
 
 #include <stdlib.h>
@@ -35,14 +36,32 @@ static int echo(weft_http_request *request, void *arg)
     return body ? weft_http_respond(request, 200, "application/octet-stream", body, size) : -1;
 }
 
+struct sleeper {
+    weft_ws *ws;
+    weft_fiber *fiber;
+};
+
+/* Only a fiber that receives can see a WebSocket's client leave. */
+static void cancel_at_close(void *arg)
+{
+    const struct sleeper *sleeper = arg;
+    while (weft_ws_receive(sleeper->ws, &(struct weft_ws_message){0}) > 0)
+        continue;
+    if (weft_check() == 0) /* otherwise the sleep is over, and this fiber is being stopped */
+        weft_cancel(sleeper->fiber);
+}
+
 /* For the front page: the sleep begins with the client's first message, and ends with ours. */
 static int sleep_on_websocket(weft_http_request *request, long ms)
 {
     weft_ws *ws = weft_ws_accept(request, &(struct weft_ws_options){.max_message = 64});
-    struct weft_ws_message message;
-    if (ws && weft_ws_receive(ws, &message) > 0 && usleep(ms * 1000) == 0 &&
-        weft_ws_send(ws, WEFT_WS_TEXT, "slept", 5) == 0)
-        weft_ws_close(ws, WEFT_WS_NORMAL, NULL);
+    struct sleeper sleeper = {ws, weft_self()};
+    weft_fiber *receiver = NULL;
+    if (ws && weft_ws_receive(ws, &(struct weft_ws_message){0}) > 0)
+        receiver = helper_start("ws receiver", cancel_at_close, &sleeper);
+    if (receiver && usleep(ms * 1000) == 0)
+        weft_ws_send(ws, WEFT_WS_TEXT, "slept", 5);
+    helper_stop(&receiver);
     weft_ws_destroy(ws);
     return 0;
 }
