@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <talk.h>
 #include <weft/http_client.h>
+#include <weft/internal/clock.h>
 #include <weft/offload.h>
 
 #define GET(path) "GET " path " HTTP/1.1\r\nHost: h\r\n\r\n"
@@ -253,6 +254,31 @@ FIBER_TEST(http_send_timeout_spares_a_slow_reader_of_memory, 1)
 FIBER_TEST(http_send_timeout_spares_a_slow_reader_of_a_file, 1)
 {
     read_slowly_and_then_stop(GET("/file"));
+}
+
+static int send_and_close(weft_http_request *request, void *arg)
+{
+    (void)arg;
+    weft_http_close_after(request);
+    return weft_http_respond(request, 200, NULL, zeros, 512 * KIB);
+}
+
+/* The kernel takes the whole response at once. A close would make it drop the rest at our byte. */
+FIBER_TEST(http_close_waits_for_a_late_reader_up_to_the_send_timeout, 1)
+{
+    static char content[512 * KIB];
+    serve(send_and_close, (struct weft_http_options){.send_timeout = 60 * WEFT_SECOND});
+    weft_stream *late = talk_open(GET("/")), *deaf = talk_open(GET("/"));
+    talk_until(late, "\r\n\r\n");
+    talk_until(deaf, "\r\n\r\n");
+    clock_set_virtual(weft_now());
+    weft_sleep(20 * WEFT_SECOND);
+    talk_send(late, "x");
+    ck_assert_int_eq(weft_stream_read_exact(late, content, sizeof content), 0);
+    ck_assert_str_eq(talk_until_closed(late), "");
+    until_open(0);
+    weft_stream_close(deaf);
+    weft_http_server_destroy(server);
 }
 
 static int take_slowly(weft_http_request *request, void *arg)

@@ -18,7 +18,8 @@ enum weft_tcp_next {
     WEFT_TCP_CLOSE,
     /* Closing with input unread resets the connection, and the peer may then lose what was sent
      * last. So this stops sending, and discards input before it closes: until the peer closes, is
-     * silent for 1 s, or 10 s have passed. */
+     * silent for 1 s, or 10 s have passed. If the stream has a send timeout, it also waits for a
+     * peer that is still taking the output, unless the server is shutting down. */
     WEFT_TCP_LINGER,
     WEFT_TCP_RESET, /* close so that the peer sees an error */
     /* Call the handler again when there is input. Meanwhile the connection is idle: it soon gives

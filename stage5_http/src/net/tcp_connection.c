@@ -43,17 +43,24 @@ static void connection_close(weft_tcp_connection *connection)
     weft_waitgroup_done(connections);
 }
 
-/* Inlined, its buffer would lie between the frames that every request uses; see stream.h. */
-NOT_INLINED static void linger(weft_io io)
+/* After a close the kernel goes on sending its queue, but drops it at the peer's next byte. So a
+ * peer that is still taking the queue keeps its connection, unless that would hold up a shutdown.
+ * Inlined, the buffer would lie between the frames that every request uses; see stream.h. */
+NOT_INLINED static void linger(const weft_tcp_connection *connection, const weft_stream *stream)
 {
     char discarded[STREAM_BUFFER];
-    weft_scope whole = weft_timeout(LINGER_MAX);
-    for (ssize_t got = 1; got > 0;) {
+    weft_time end = weft_after(LINGER_MAX);
+    struct progress progress = stream_progress(stream);
+    for (bool more = true; more;) {
         weft_scope silence = weft_timeout(LINGER_SILENCE);
-        got = weft_read(io, discarded, sizeof discarded);
+        ssize_t got = weft_read(stream->io, discarded, sizeof discarded);
         weft_scope_end(silence);
+        if (got == 0 || (got < 0 && errno != ETIMEDOUT) || weft_check() < 0)
+            return;
+        bool taking = stream->send_timeout != WEFT_FOREVER && !weft_tcp_stopping(connection) &&
+                      !stream_is_stalled(stream, &progress) && progress.queued > 0;
+        more = taking || (got > 0 && weft_now() < end);
     }
-    weft_scope_end(whole);
 }
 
 static void connection_main(void *arg);
@@ -130,7 +137,7 @@ static bool serve(weft_tcp_connection *connection, weft_stream *stream)
             struct linger at_once = {.l_onoff = 1};
             setsockopt(weft_io_fd(connection->io), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
         } else if (next == WEFT_TCP_LINGER) {
-            linger(connection->io);
+            linger(connection, stream);
         }
         break;
     }
