@@ -14,6 +14,8 @@
 static weft_http_server *gateway;
 static weft_io listener;
 static weft_stream *client, *upstream;
+static struct weft_http_options limits;
+static char bulk[512 << 10];
 
 /* The one listener stands for two upstreams. */
 static void open_gateway(weft_time timeout)
@@ -27,7 +29,7 @@ static void open_gateway(weft_time timeout)
     snprintf(list, sizeof list, "%s,%s", text, text);
     weft_http_router *router = weft_http_router_create();
     weft_http_route_proxy(router, "/", list, &(struct weft_proxy_options){.timeout = timeout});
-    gateway = talk_serve(router, NULL);
+    gateway = talk_serve(router, &limits);
 }
 
 static const char *accept_request(void)
@@ -97,6 +99,39 @@ FIBER_TEST(proxy_forwards_an_empty_body_interim_responses_and_an_upgrade_offer, 
     talk_until(upstream, END);
     talk_send(upstream, "HTTP/1.1 103 Early Hints" END EMPTY);
     assert_response(talk_until(client, END), 200, "");
+    close_gateway();
+}
+
+/* Returns how many interim responses the client gets before the final one, which has `status`. */
+static int count_interim(int padding, int status)
+{
+    pass(GET("/"));
+    for (int count = 0;; count++) {
+        weft_stream_printf(upstream, "HTTP/1.1 102 Busy\r\nA: %0*d" END, padding, 0);
+        weft_stream_flush(upstream); /* which may fail, once the gateway has given up */
+        const char *head = talk_until(client, END);
+        if (strncmp(head, "HTTP/1.1 102", strlen("HTTP/1.1 102")) != 0) {
+            assert_response(head, status, "");
+            return count;
+        }
+    }
+}
+
+FIBER_TEST(proxy_forwards_300_kib_of_interim_responses, 1)
+{
+    open_gateway(0);
+    ck_assert_int_eq(count_interim(1000, 502), 300); /* of 1,026 bytes each */
+    close_gateway();
+}
+
+FIBER_TEST(proxy_counts_the_heads_of_responses_against_the_budget, 1)
+{
+    limits.max_buffered = 20000;
+    open_gateway(0);
+    int count = count_interim(1000, 503);
+    ck_assert_int_lt(count, 30);
+    hang_up();
+    ck_assert_int_eq(count_interim(1000, 503), count); /* so all was given back */
     close_gateway();
 }
 

@@ -7,7 +7,7 @@
 #include <weft/internal/errors.h>
 #include <weft/socket.h>
 
-enum { INTERIM_RESPONSES_MAX = 16 };
+enum { INTERIM_BYTES_MAX = 300 << 10 }; /* of all the 1xx before one response, as in curl */
 
 static const struct http_limits response_limits = {
     .line = 8192, .field_bytes = 65536, .fields = 256, .bare_lf = true};
@@ -31,7 +31,7 @@ static bool should_wait_on(weft_http_response *response)
 }
 
 /* Most heads are strict already, so that is tried first. A parse cuts up its text, and so gets a
- * copy. Errors: ENOMEM, EPROTO. */
+ * copy. Errors: ENOMEM, ENOBUFS, EPROTO. */
 static int parse_head(weft_http_response *response, const struct http_head_text *given,
                       const char *method)
 {
@@ -51,8 +51,8 @@ static int receive_head(weft_http_response *response, const struct outgoing *req
 {
     weft_stream *stream = response->connection->stream;
     struct http_head *head = &response->head;
-    for (int interim = 0; interim <= INTERIM_RESPONSES_MAX; interim++) {
-        struct http_head_text text;
+    struct http_head_text text;
+    for (size_t interim = 0; interim <= INTERIM_BYTES_MAX; interim += text.size) {
         int fault;
         do
             fault = http_receive_head(stream, &response_limits, response->client->options.timeout,
@@ -100,8 +100,9 @@ static weft_http_response *attempt(weft_http_client *client, struct pooled *conn
     memset(response, 0, offsetof(weft_http_response, first_block));
     response->client = client;
     response->connection = connection;
-    response->arena.next = response->first_block;
-    response->arena.room = sizeof response->first_block;
+    response->arena = (struct arena){.next = response->first_block,
+                                     .room = sizeof response->first_block,
+                                     .budget = request->budget};
 
     bool answered = false;
     request->times_sent++;

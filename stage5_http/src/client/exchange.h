@@ -26,8 +26,9 @@ struct outgoing {
     bool upgrade;                           /* 101 is an answer */
 
     /* For the gateway. */
-    bool says_empty;      /* send "Content-Length: 0" whatever the method */
-    weft_bytes *trailers; /* to send after the source's last bytes, or NULL */
+    bool says_empty;       /* send "Content-Length: 0" whatever the method */
+    weft_bytes *trailers;  /* to send after the source's last bytes, or NULL */
+    struct budget *budget; /* pays for the response's heads, or NULL */
     void (*on_interim)(void *arg, const struct http_head *head); /* gets each 1xx but 101 */
     void *on_interim_arg;
     int times_sent; /* kept by exchange_run */

@@ -162,6 +162,7 @@ int forward_request(weft_http_request *request, struct outgoing *outgoing, weft_
                    weft_http_header_has(request, "Connection", "upgrade"),
         .says_empty = request->head.content_length == 0,
         .trailers = trailers,
+        .budget = request->arena.budget,
         .on_interim = forward_interim,
         .on_interim_arg = request,
     };

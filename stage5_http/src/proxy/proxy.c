@@ -88,8 +88,9 @@ static int relay(weft_http_request *request, struct proxy *proxy, weft_bytes *tr
     enum exchange_failure failure = FAILED_FOR_GOOD;
     weft_http_response *response =
         ask_upstreams(proxy, weft_http_host(request), &outgoing, &failure);
-    if (!response && (failure == FAILED_AT_SOURCE || request->client_left))
-        return -1; /* the client's fault, for which the server knows the status */
+    if (!response &&
+        (failure == FAILED_AT_SOURCE || request->client_left || errno_get() == ENOBUFS))
+        return -1; /* not the upstream's fault, and the server knows the status */
     if (!response)
         return weft_http_error(request, errno_get() == ETIMEDOUT ? 504 : 502);
     int result = forward_response(request, response);
