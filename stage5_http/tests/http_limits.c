@@ -378,6 +378,21 @@ FIBER_TEST(http_event_stream_outlives_a_half_close, 1)
     weft_http_server_destroy(server);
 }
 
+FIBER_TEST(http_event_stream_ends_when_its_client_closes_long_after_a_half_close, 1)
+{
+    serve(announce_twice, (struct weft_http_options){0});
+    weft_stream *stream = talk_open(GET("/"));
+    talk_until(stream, "\r\n1\r\n\n\r\n");
+    clock_set_virtual(weft_now());
+    shutdown(fd_of(stream), SHUT_WR);
+    ck_assert_str_eq(talk_until(stream, ":\n\r\n"), "00000002\r\n:\n\r\n");
+    ck_assert_str_eq(talk_until(stream, ":\n\r\n"), "2\r\n:\n\r\n");
+    weft_stream_close(stream);
+    until_open(0);
+    ck_assert_int_eq(handler_error, ECANCELED);
+    weft_http_server_destroy(server);
+}
+
 enum { MANY = 30000 };
 
 static int add_up_values(weft_http_request *request, void *arg)

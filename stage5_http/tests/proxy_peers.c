@@ -361,6 +361,22 @@ FIBER_TEST(proxy_lets_a_body_pause_for_a_client_that_has_only_ended_its_sending,
     close_gateway();
 }
 
+FIBER_TEST(proxy_lets_a_client_end_its_sending_while_it_is_behind_in_reading, 1)
+{
+    open_gateway(0);
+    pass(GET("/"));
+    weft_stream_printf(upstream, OK "Content-Length: %zu" END, sizeof bulk + 1);
+    weft_stream_write(upstream, bulk, sizeof bulk);
+    talk_until(client, END);
+    weft_sleep(100 * WEFT_MS); /* for the gateway to hand it all to the kernel */
+    shutdown(weft_io_fd(weft_stream_io(client)), SHUT_WR);
+    weft_sleep(600 * WEFT_MS);
+    ck_assert_int_eq(weft_stream_read_exact(client, bulk, sizeof bulk), 0);
+    talk_send(upstream, "z");
+    ck_assert_str_eq(talk_until(client, "z"), "z");
+    close_gateway();
+}
+
 static void open_tunnel(void)
 {
     pass("GET / HTTP/1.1\r\nHost: h\r\n" UPGRADE);
@@ -381,6 +397,30 @@ FIBER_TEST(proxy_keeps_a_half_closed_tunnel_until_its_client_has_gone, 1)
     upstream = NULL;
     hang_up();
     weft_stream_close(quiet);
+    close_gateway();
+}
+
+/* On a Unix socket the end of the sending shows at once, even behind unread bytes. */
+FIBER_TEST(proxy_keeps_a_half_closed_tunnel_whose_upstream_reads_late, 1)
+{
+    open_gateway(0);
+    client = weft_stream_open(weft_http_server_dial(gateway));
+    talk_send(client, "GET / HTTP/1.1\r\nHost: h\r\n" UPGRADE);
+    accept_request();
+    talk_send(upstream, "HTTP/1.1 101 Go\r\n" UPGRADE);
+    talk_until(client, END);
+
+    ssize_t unread = 0;
+    for (ssize_t part = 0; part >= 0; unread += part > 0 ? part : 0) {
+        weft_scope scope = weft_timeout(200 * WEFT_MS);
+        part = weft_write(weft_stream_io(client), bulk, 4096);
+        weft_scope_end(scope);
+    }
+    shutdown(weft_io_fd(weft_stream_io(client)), SHUT_WR);
+    talk_until(client, "\x8A");
+    for (ssize_t got; (got = weft_stream_read(upstream, bulk, sizeof bulk)) > 0;)
+        unread -= got;
+    ck_assert_int_eq(unread, 0);
     close_gateway();
 }
 
@@ -425,5 +465,30 @@ FIBER_TEST(proxy_shutdown_ends_event_streams_and_tunnels_cleanly, 1)
     join(stopper);
     weft_stream_close(events[1]);
     weft_stream_close(download[1]);
+    close_gateway();
+}
+
+FIBER_TEST(proxy_shutdown_lets_a_tunnel_finish_its_frame_but_not_for_long, 1)
+{
+    open_gateway(0);
+    open_tunnel();
+    talk_send(upstream, "\x81\x04st");
+    talk_until(client, "st");
+    weft_stream *stuck[] = {client, upstream};
+    open_tunnel();
+    weft_stream *quiet[] = {client, upstream};
+    open_tunnel();
+    talk_send(upstream, "\x81\x04la");
+    talk_until(client, "la");
+
+    weft_fiber *stopper = spawn(shut_down, NULL);
+    talk_until_closed(quiet[0]); /* so the tunnels know of the shutdown */
+    talk_send(upstream, "te\x81\x04more");
+    ck_assert_str_eq(talk_until_closed(client), "te\x88\x02\x03\xE9");
+    client = NULL;
+    ck_assert_str_eq(talk_until_closed(stuck[0]), "");
+    join(stopper);
+    weft_stream_close(stuck[1]);
+    weft_stream_close(quiet[1]);
     close_gateway();
 }

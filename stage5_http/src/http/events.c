@@ -11,6 +11,21 @@ static void cancel_handler(void *fiber)
     weft_cancel(fiber);
 }
 
+void response_end_at_shutdown(weft_http_request *request)
+{
+    request->endless = true;
+    weft_http_on_shutdown(request, cancel_handler, weft_self());
+}
+
+/* Between two events the watcher may send a chunk with an empty comment in it. */
+static int flush_events(weft_http_request *request)
+{
+    static const struct span comment = {"2\r\n:\n\r\n", 7};
+    if (request->framing == BY_CHUNKS && !request->drop_content)
+        request->filler = &comment;
+    return weft_http_flush(request);
+}
+
 int weft_http_begin_events(weft_http_request *request)
 {
     /* A duplex request may be in use on other workers. Its reader sees the client leave. */
@@ -19,9 +34,8 @@ int weft_http_begin_events(weft_http_request *request)
     if (weft_http_set_header(request, "Cache-Control", "no-cache") < 0 ||
         weft_http_begin(request, 200, "text/event-stream", WEFT_HTTP_UNKNOWN_LENGTH) < 0)
         return -1;
-    request->endless = true;
-    weft_http_on_shutdown(request, cancel_handler, weft_self());
-    return weft_http_flush(request);
+    response_end_at_shutdown(request);
+    return flush_events(request);
 }
 
 static bool has_line_break(const char *text)
@@ -64,5 +78,5 @@ int weft_http_send_event_sized(weft_http_request *request, const struct weft_htt
         (event.data && send_data(request, event.data) < 0) ||
         weft_http_printf(request, "%s\n", empty ? ":\n" : "") < 0)
         return -1;
-    return weft_http_flush(request);
+    return flush_events(request);
 }

@@ -50,6 +50,7 @@ struct weft_http_request {
 
     struct timer watch_timer; /* starts the watcher; see watch.c */
     weft_fiber *watcher;
+    const struct span *filler; /* what the client would ignore if it came next, or NULL */
     bool client_left, timed_out;
     uint8_t sent_early; /* how many bytes of STATUS_LINE_START the watcher has sent */
 
@@ -85,6 +86,9 @@ void response_put_status(weft_http_request *request, int status, const char *rea
 int response_start(weft_http_request *request, int status, const char *type, int64_t length);
 /* Ends a response that has begun. False if it is short, and must be broken off. */
 bool response_finish(weft_http_request *request);
+
+/* events.c. Marks the response as `endless`, and has a shutdown cancel the calling fiber. */
+void response_end_at_shutdown(weft_http_request *request);
 
 /* watch.c. From now until it returns, the handler is cancelled if the client leaves. Only fibers of
  * the handler's worker may then use the connection. */

@@ -204,6 +204,7 @@ static int admit_content(weft_http_request *request, uint64_t size)
         request->content_left -= size;
     }
     request->content_sent += size;
+    request->filler = NULL;
     return 1;
 }
 

@@ -4,10 +4,11 @@
  * has only ended its sending and still waits for the answer. The two differ when we send, because a
  * closed socket answers any byte with a reset. So after a FIN the watcher sends one byte early,
  * wherever the response allows that. A body that is not in chunks does not allow it. There the head
- * is the probe, if stream_look_for_fin has seen the FIN before the head was sent.
+ * is the probe, if stream_look_for_fin has seen the FIN before the head was sent. An event stream
+ * or a tunnel can also offer a filler, which is a whole message that the client ignores.
  *
  * A client that has ended its sending sends nothing when it closes later. So the watcher probes
- * again and again, for as long as it has bytes to spare. */
+ * again whenever nothing was sent between two looks, for as long as it has bytes to spare. */
 #include "../base/helper.h"
 #include "../net/stream.h"
 #include "../net/tcp.h"
@@ -17,8 +18,7 @@
 #include <weft/internal/worker.h>
 
 #define FIRST_LOOK (50 * WEFT_MS) /* most requests end sooner, and never need the fiber */
-#define SILENCE (400 * WEFT_MS)
-#define PROBE_EVERY (800 * WEFT_MS)
+#define LOOK_EVERY (400 * WEFT_MS)
 
 /* The zeros that have been sent before the next chunk's size. Many clients, curl among them, allow
  * a size of only 16 digits. */
@@ -32,7 +32,7 @@ struct zeros {
 static bool probe(weft_http_request *request, struct zeros *zeros)
 {
     weft_stream *stream = request->stream;
-    if (stream->sending || stream_push(stream))
+    if (stream->sending || stream_push(stream) || stream_queued(stream) > 0)
         return true; /* bytes are on their way already */
     if (zeros->content_sent != request->content_sent)
         *zeros = (struct zeros){0, request->content_sent};
@@ -42,6 +42,8 @@ static bool probe(weft_http_request *request, struct zeros *zeros)
                zeros->count < ZEROS_MAX) {
         stream_puts(stream, "0");
         zeros->count++;
+    } else if (request->filler) {
+        stream_put(stream, request->filler->data, request->filler->size);
     } else {
         return false;
     }
@@ -58,20 +60,22 @@ static int wait_until_gone(weft_http_request *request)
     if (weft_wait_fd(fd, POLLRDHUP) < 0)
         return -1;
     struct zeros zeros = {0};
-    for (bool probed = probe(request, &zeros) || stream->half_closed; !probed;) {
-        uint64_t received = stream->received, sent = stream->sent;
-        if (weft_sleep(SILENCE) < 0)
-            return -1;
-        probed = stream->sent > sent || stream->sending;
-        if (!probed && stream->received == received)
-            return 0;
-    }
-    for (;; probe(request, &zeros)) {
-        weft_scope scope = weft_timeout(PROBE_EVERY);
+    uint64_t received = stream->received, sent = stream->sent;
+    /* A tunnel's upstream usually answers a FIN at once, and then nothing needs to be added. */
+    bool probed = (request->framing != UPGRADED && probe(request, &zeros)) || stream->half_closed;
+    for (;;) {
+        weft_scope scope = weft_timeout(LOOK_EVERY);
         int events = weft_wait_fd(fd, 0); /* poll reports a reset even if asked for no events */
         weft_scope_end(scope);
         if (events >= 0 || errno != ETIMEDOUT)
             return events < 0 ? -1 : 0;
+
+        bool has_received = stream->received > received, has_sent = stream->sent > sent;
+        received = stream->received;
+        sent = stream->sent;
+        probed |= has_sent || probe(request, &zeros);
+        if (!probed && !has_received)
+            return 0;
     }
 }
 

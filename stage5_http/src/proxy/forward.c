@@ -198,6 +198,12 @@ static int copy_content(weft_http_request *request, weft_http_response *response
     }
 }
 
+/* This wakes the fiber that waits for the upstream. */
+static void cut_upstream(void *upstream)
+{
+    shutdown(weft_io_fd(weft_stream_io(upstream)), SHUT_RDWR);
+}
+
 /* An event stream would hold a shutdown up for its whole grace, so it is ended at once. Any other
  * body may finish: ending it cleanly would pass a part off as the whole. */
 static int forward_content(weft_http_request *request, weft_http_response *response)

@@ -16,6 +16,3 @@ int64_t forwards_left(const weft_http_request *request);
 
 /* Copies bytes both ways until one side has gone or the server shuts down. */
 int tunnel_run(weft_http_request *request, weft_stream *upstream);
-
-/* Ends an upstream's stream, which wakes the fibers that wait on it. */
-void cut_upstream(void *upstream);

@@ -7,85 +7,86 @@
 
 #include <weft/deadline.h>
 
-#define PROBE_EVERY (300 * WEFT_MS) /* sooner than the watcher gives up on a silent connection */
+#define FRAME_END_TIMEOUT (500 * WEFT_MS) /* at a shutdown */
 
 struct tunnel {
+    weft_http_request *request;
     weft_stream *client, *upstream;
     struct ws_decoder frames; /* follows those that go to the client */
 };
 
+/* A pong that nobody asked for is ignored (RFC 6455 5.5.3), so the watcher may send one. */
+static const struct span pong = {"\x8A\x00", 2};
+
+static bool is_inside_frame(const struct tunnel *tunnel)
+{
+    return tunnel->frames.in_payload || tunnel->frames.header_size > 0;
+}
+
 static bool may_add_frame(const struct tunnel *tunnel)
 {
-    const struct ws_decoder *frames = &tunnel->frames;
-    return !frames->in_payload && frames->header_size == 0 && frames->frame.opcode != WS_CLOSE;
+    return !is_inside_frame(tunnel) && tunnel->frames.frame.opcode != WS_CLOSE;
 }
 
-/* Returns 0 at the end of the stream. `frames`, unless NULL, follows the frames that pass. */
-static int pump(weft_stream *from, weft_stream *to, struct ws_decoder *frames)
+/* Passes on the upstream's next bytes, up to the end of a frame. False if there will be no more. */
+static bool pass_to_client(struct tunnel *tunnel)
 {
-    for (;;) {
-        size_t size;
-        const char *data = weft_stream_peek(from, &size);
-        if ((size > 0 && weft_stream_write(to, data, size) < 0) || weft_stream_flush(to) < 0)
-            return -1;
-        if (frames)
-            ws_skip(frames, data, size);
-        weft_stream_consume(from, size);
-        ssize_t got = weft_stream_fill(from);
-        if (got <= 0)
-            return got;
-    }
+    weft_stream *from = tunnel->upstream, *to = tunnel->client;
+    tunnel->request->filler = may_add_frame(tunnel) ? &pong : NULL;
+    if (stream_buffered(from) == 0 && (weft_stream_flush(to) < 0 || weft_stream_fill(from) <= 0))
+        return false;
+    size_t size = ws_skip(&tunnel->frames, stream_input(from), stream_buffered(from));
+    int result = weft_stream_write(to, stream_input(from), size);
+    weft_stream_consume(from, size);
+    return result == 0;
 }
 
-void cut_upstream(void *upstream)
-{
-    shutdown(weft_io_fd(weft_stream_io(upstream)), SHUT_RDWR);
-}
-
-/* A client that has ended its sending may wait for a slow upstream, or may have gone. A pong that
- * nobody asked for is ignored (RFC 6455 5.5.3), but a closed socket answers it with a reset. */
-static void probe_while_quiet(const struct tunnel *tunnel)
-{
-    static const char pong[] = {(char)(0x80 | WS_PONG), 0};
-    weft_stream *client = tunnel->client;
-    for (uint64_t sent = client->sent; weft_sleep(PROBE_EVERY) == 0; sent = client->sent) {
-        if (client->sent == sent && !client->sending && may_add_frame(tunnel) &&
-            !stream_push(client)) {
-            stream_put(client, pong, sizeof pong);
-            stream_push(client);
-        }
-    }
-}
-
-static void pump_to_upstream(void *arg)
+static void pass_all_to_upstream(void *arg)
 {
     const struct tunnel *tunnel = arg;
-    if (pump(tunnel->client, tunnel->upstream, NULL) == 0) {
-        shutdown(weft_io_fd(tunnel->upstream->io), SHUT_WR);
-        weft_scope scope = weft_timeout(tunnel->upstream->send_timeout); /* the gateway's */
-        probe_while_quiet(tunnel);
-        weft_scope_end(scope);
+    weft_stream *from = tunnel->client, *to = tunnel->upstream;
+    ssize_t got = 1;
+    while (got > 0 && weft_stream_write(to, stream_input(from), stream_buffered(from)) == 0 &&
+           weft_stream_flush(to) == 0) {
+        weft_stream_consume(from, stream_buffered(from));
+        got = weft_stream_fill(from);
     }
-    cut_upstream(tunnel->upstream);
+    if (got == 0) {
+        shutdown(weft_io_fd(to->io), SHUT_WR);
+        weft_sleep(to->send_timeout); /* the gateway's */
+    }
+    shutdown(weft_io_fd(to->io), SHUT_RDWR); /* which wakes the fiber that reads from it */
+}
+
+/* Closes as a server of our own would. That is possible only after the end of a frame. */
+static void say_going_away(struct tunnel *tunnel)
+{
+    static const uint8_t going_away[] = {0x80 | WS_CLOSE, 2, WEFT_WS_GOING_AWAY >> 8,
+                                         WEFT_WS_GOING_AWAY & 0xFF};
+    weft_scope shield = weft_shield();
+    weft_scope timeout = weft_timeout(FRAME_END_TIMEOUT);
+    while (is_inside_frame(tunnel) && pass_to_client(tunnel))
+        continue;
+    if (may_add_frame(tunnel))
+        weft_stream_write(tunnel->client, going_away, sizeof going_away);
+    weft_scope_end(timeout);
+    weft_scope_end(shield);
 }
 
 int tunnel_run(weft_http_request *request, weft_stream *upstream)
 {
-    struct tunnel tunnel = {.client = request->stream, .upstream = upstream};
+    struct tunnel tunnel = {.request = request, .client = request->stream, .upstream = upstream};
     weft_stream_set_duplex(tunnel.client);
     request_watch_client(request);
-    weft_fiber *other_way = helper_start("tunnel", pump_to_upstream, &tunnel);
+    weft_fiber *other_way = helper_start("tunnel", pass_all_to_upstream, &tunnel);
     if (!other_way)
         return -1;
-    weft_http_on_shutdown(request, cut_upstream, upstream);
-    pump(upstream, tunnel.client, &tunnel.frames);
-    weft_http_on_shutdown(request, NULL, NULL);
+    response_end_at_shutdown(request);
+    while (pass_to_client(&tunnel))
+        continue;
+    if (weft_http_stopping(request))
+        say_going_away(&tunnel);
+    request->filler = NULL;
     helper_stop(&other_way);
-
-    /* A shutdown closes as a server of our own would, unless it has cut a frame in two. */
-    static const uint8_t going_away[] = {0x80 | WS_CLOSE, 2, WEFT_WS_GOING_AWAY >> 8,
-                                         WEFT_WS_GOING_AWAY & 0xFF};
-    if (weft_http_stopping(request) && may_add_frame(&tunnel))
-        weft_stream_write(tunnel.client, going_away, sizeof going_away);
     return 0;
 }

@@ -167,22 +167,22 @@ size_t ws_decode(struct ws_decoder *decoder, const char *data, size_t size, stru
     return eaten;
 }
 
-void ws_skip(struct ws_decoder *decoder, const char *data, size_t size)
+size_t ws_skip(struct ws_decoder *decoder, const char *data, size_t size)
 {
     uint64_t *missing = &decoder->frame.length;
-    for (size_t eaten = 0; eaten < size; decoder->in_payload = *missing != 0) {
-        if (decoder->in_payload) {
-            size_t part = *missing < size - eaten ? *missing : size - eaten;
-            *missing -= part;
-            eaten += part;
-            continue;
-        }
+    size_t eaten = 0;
+    while (eaten < size && !decoder->in_payload) {
         decoder->header[decoder->header_size++] = data[eaten++];
-        if (header_is_whole(decoder->header, decoder->header_size)) {
+        decoder->in_payload = header_is_whole(decoder->header, decoder->header_size);
+        if (decoder->in_payload) {
             parse_header(decoder->header, &decoder->frame);
             decoder->header_size = 0;
         }
     }
+    size_t part = *missing < size - eaten ? *missing : size - eaten;
+    *missing -= part;
+    decoder->in_payload = *missing > 0;
+    return eaten + part;
 }
 
 void ws_decoder_rest(struct ws_decoder *decoder)

@@ -67,8 +67,9 @@ struct ws_event {
 /* Eats bytes until there is an event or a fault, and returns how many. A fault is final. */
 size_t ws_decode(struct ws_decoder *decoder, const char *data, size_t size, struct ws_event *event);
 
-/* For a tunnel, in place of ws_decode: only keeps track of where the frames end. */
-void ws_skip(struct ws_decoder *decoder, const char *data, size_t size);
+/* For a tunnel, in place of ws_decode: only keeps track of where the frames end. It eats bytes up
+ * to the end of one frame, and returns how many. */
+size_t ws_skip(struct ws_decoder *decoder, const char *data, size_t size);
 
 /* Gives back the last message's memory, unless another has begun; and all memory. */
 void ws_decoder_rest(struct ws_decoder *decoder);
