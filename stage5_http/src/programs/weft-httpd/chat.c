@@ -36,8 +36,8 @@ struct member {
 static struct {
     pthread_mutex_t lock;
     struct member *seats[MEMBERS_MAX];
-    unsigned guests;
-    uint64_t line_count; /* ever said */
+    unsigned guests, present; /* how many have ever come, and how many are here */
+    uint64_t line_count;      /* said since the room was last empty */
 } room = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static struct line ring[BACKLOG]; /* guarded by the room's lock too */
@@ -64,6 +64,7 @@ static bool take_seat(struct member *member)
     bool found = member->seat < MEMBERS_MAX;
     if (found) {
         room.seats[member->seat] = member;
+        room.present++;
         member->number = ++room.guests;
         member->next_line = room.line_count;
     }
@@ -75,6 +76,8 @@ static void leave_seat(const struct member *member)
 {
     pthread_mutex_lock(&room.lock);
     room.seats[member->seat] = NULL;
+    if (--room.present == 0)
+        room.line_count = 0; /* or short visits would in time bring the whole ring into memory */
     pthread_mutex_unlock(&room.lock);
 }
 
