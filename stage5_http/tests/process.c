@@ -3,6 +3,7 @@
 #include <harness.h>
 #include <signal.h>
 #include <sys/wait.h>
+#include <weft/deadline.h>
 #include <weft/http_server.h>
 
 #define ANY_PORT " --listen 127.0.0.1:0 --workers 1"
@@ -83,6 +84,13 @@ static int never_yield(weft_http_request *request, void *arg)
     return 0;
 }
 
+static int sleep_long(weft_http_request *request, void *arg)
+{
+    (void)request, (void)arg;
+    ck_assert_int_eq(write(handler_started[1], "", 1), 1);
+    return weft_sleep(20 * WEFT_SECOND);
+}
+
 static int write_to_nobody(weft_http_request *request, void *arg)
 {
     (void)arg;
@@ -130,6 +138,17 @@ TEST(a_second_signal_ends_http_main_while_a_handler_holds_its_worker)
     int connection;
     ck_assert_int_eq(pipe(handler_started), 0);
     pid_t child = request_from_http_main(never_yield, &connection);
+    ck_assert_int_eq(read(handler_started[0], &(char){0}, 1), 1);
+    ck_assert_int_eq(signal_until_it_ends(child, child), 128 + SIGTERM);
+}
+
+TEST(a_second_signal_ends_http_main_although_its_parent_ignored_that_signal)
+{
+    int connection;
+    ck_assert_int_eq(pipe(handler_started), 0);
+    void (*before)(int) = signal(SIGTERM, SIG_IGN);
+    pid_t child = request_from_http_main(sleep_long, &connection);
+    signal(SIGTERM, before);
     ck_assert_int_eq(read(handler_started[0], &(char){0}, 1), 1);
     ck_assert_int_eq(signal_until_it_ends(child, child), 128 + SIGTERM);
 }

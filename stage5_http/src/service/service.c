@@ -5,11 +5,12 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <weft/local.h>
 #include <weft/signals.h>
 #include <weft/socket.h>
 
 /* Some tools, such as timeout, send their one signal twice. Two this close count as one. */
-#define SAME_SIGNAL (100 * WEFT_MS)
+#define SAME_SIGNAL (50 * WEFT_MS)
 
 static void (*_Atomic wake_fiber)(int); /* the handler that weft_signals_open installed */
 static _Atomic weft_time first_signal;
@@ -19,22 +20,37 @@ static _Atomic weft_time first_signal;
 static void on_stop_signal(int number)
 {
     weft_time first = 0, now = weft_now();
-    if (!atomic_compare_exchange_strong(&first_signal, &first, now) && now - first > SAME_SIGNAL)
+    if (atomic_compare_exchange_strong(&first_signal, &first, now) || now - first <= SAME_SIGNAL)
+        wake_fiber(number);
+    else if (getpid() == 1) /* the kernel gives process 1 no default action */
         exit_on_signal(number);
-    wake_fiber(number);
+    else if (signal(number, SIG_DFL) != SIG_ERR)
+        raise(number);
 }
 
+static void close_signals(void *signals)
+{
+    weft_signals_close(signals);
+}
+
+/* The signals stay caught until this fiber ends, so that the shutdown is covered too. Their earlier
+ * actions might ignore a second signal, or obey a repeat of the first. */
 static weft_signals *catch_signals(bool also_hangup)
 {
+    static int key = -1;
+    if (key < 0)
+        key = weft_local_create(close_signals);
     weft_signals *signals = weft_signals_open((int[]){SIGINT, SIGTERM, SIGHUP}, 2 + also_hangup);
     struct sigaction action;
-    if (signals && sigaction(SIGTERM, NULL, &action) == 0) {
-        first_signal = 0;
-        wake_fiber = action.sa_handler;
-        action.sa_handler = on_stop_signal;
-        sigaction(SIGINT, &action, NULL);
-        sigaction(SIGTERM, &action, NULL);
+    if (!signals || sigaction(SIGTERM, NULL, &action) < 0 || weft_local_set(key, signals) < 0) {
+        weft_signals_close(signals);
+        return NULL;
     }
+    first_signal = 0;
+    wake_fiber = action.sa_handler;
+    action.sa_handler = on_stop_signal;
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
     return signals;
 }
 
@@ -80,6 +96,5 @@ int service_run(const struct service *service)
         if (result < 0)
             warn("cannot wait for a signal");
     }
-    weft_signals_close(signals); /* puts back the earlier actions, which end the program */
     return result < 0 ? -1 : 0;
 }

@@ -18,5 +18,6 @@ struct service {
 };
 
 /* Call it on a fiber. Returns 0 after SIGINT or SIGTERM, and the caller then shuts its server down.
- * A second signal ends the program at once. Returns -1 after it has printed what went wrong. */
+ * Until that fiber ends, a second signal ends the program at once. Returns -1 after it has printed
+ * what went wrong. */
 int service_run(const struct service *service);
