@@ -49,6 +49,21 @@ TEST(log_goes_to_stderr_by_default)
                      "-03:30 WARN shop.orders [-:-] shown 1\n");
 }
 
+static void log_and_print_with_stdout_closed(void)
+{
+    close(STDOUT_FILENO);
+    log_to("{message}", 0, 0);
+    dprintf(STDOUT_FILENO, "printed\n");
+    weft_log_info(shop, "logged");
+}
+
+TEST(log_file_does_not_take_the_place_of_a_closed_standard_descriptor)
+{
+    ck_assert_int_eq(chdir(test_dir()), 0);
+    ck_assert_int_eq(run_function(log_and_print_with_stdout_closed).status, 0);
+    ck_assert_str_eq(file_text("log"), "logged\n");
+}
+
 TEST(log_levels_are_inherited_and_a_disabled_line_is_not_evaluated)
 {
     log_to("{logger} {message}", 0, 0);

@@ -55,7 +55,13 @@ static struct log_file output_file = {
 static int open_to_append(const char *path)
 {
     int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
-    return (int)SYSCALL(SYS_openat, AT_FDCWD, path, flags, 0640);
+    int fd = (int)SYSCALL(SYS_openat, AT_FDCWD, path, flags, 0640);
+    if (fd < 0 || fd > STDERR_FILENO)
+        return fd;
+    /* A standard descriptor was closed. Under its number, the log would get all that is printed. */
+    int moved = (int)SYSCALL(SYS_fcntl, fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    SYSCALL(SYS_close, fd);
+    return moved;
 }
 
 /* Compares files, not names: once logrotate has moved a file, its name means a new one. */
