@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <weft/deadline.h>
 #include <weft/hooks.h>
+#include <weft/inspect.h>
 #include <weft/log.h>
 #include <weft/socket.h>
 
@@ -37,6 +38,11 @@ static int give_much(weft_bytes *request, weft_bytes *reply, void *wait_first)
     return weft_bytes_put(reply, zeros, MIB);
 }
 
+static int give_some_later(weft_bytes *request, weft_bytes *reply, void *arg)
+{
+    return hold(request, reply, arg) < 0 ? -1 : weft_bytes_put(reply, zeros, 60000);
+}
+
 static int do_nothing(weft_bytes *request, weft_bytes *reply, void *arg)
 {
     (void)request, (void)reply, (void)arg;
@@ -63,6 +69,21 @@ static int spin(weft_bytes *request, weft_bytes *reply, void *arg)
     return 0;
 }
 
+static size_t most_ready;
+
+static int spin_briefly(weft_bytes *request, weft_bytes *reply, void *arg)
+{
+    (void)request, (void)reply, (void)arg;
+    weft_time end = weft_after(20 * WEFT_US);
+    struct weft_stats stats;
+    weft_snapshot(&stats, NULL, 0);
+    most_ready = stats.ready > most_ready ? stats.ready : most_ready;
+    while (weft_now() < end)
+        continue;
+    entered++;
+    return 0;
+}
+
 static void start(struct weft_rpc_server_options options)
 {
     char text[WEFT_ADDRESS_TEXT_MAX];
@@ -74,9 +95,11 @@ static void start(struct weft_rpc_server_options options)
     weft_rpc_server_add(server, "hold too", hold, NULL);
     weft_rpc_server_add(server, "much", give_much, NULL);
     weft_rpc_server_add(server, "much later", give_much, &gate);
+    weft_rpc_server_add(server, "some later", give_some_later, NULL);
     weft_rpc_server_add(server, "nothing", do_nothing, NULL);
     weft_rpc_server_add(server, "compute", compute, NULL);
     weft_rpc_server_add(server, "spin", spin, NULL);
+    weft_rpc_server_add(server, "spin briefly", spin_briefly, NULL);
     ck_assert_int_eq(weft_rpc_server_listen(server, "127.0.0.1:0", &address), 0);
     client = weft_rpc_client_create(&(const char *){weft_address_format(&address, text)}, 1, NULL);
     ck_assert_int_eq(weft_rpc_call(client, "nothing", NULL, NULL, NULL), 0);
@@ -126,10 +149,13 @@ static void call(void *arg)
     bytes_release(&reply);
 }
 
+static uint64_t micros_left; /* of the requests that send_frame makes */
+
 /* A client that sends frames and reads nothing. */
 static int send_frame(weft_io io, int type, const char *method, size_t size)
 {
     struct rpc_frame frame = {.type = type, .method = method, .method_size = strlen(method)};
+    frame.micros = micros_left;
     frame.payload = zeros;
     frame.payload_size = size;
     weft_bytes bytes = {0};
@@ -179,6 +205,14 @@ TEST(rpc_queue_serves_the_newest_only_under_overload)
         ck_assert_int_eq(rpc_queue_next(&queue) - waiters, order[i]);
         rpc_queue_remove(&queue, &waiters[order[i]]);
     }
+}
+
+TEST(rpc_call_that_needs_most_of_its_time_is_late_sooner)
+{
+    struct rpc_waiter waiter = {.since = 1000, .deadline = 1300};
+    ck_assert(!rpc_is_late(&waiter, 1149) && rpc_is_late(&waiter, 1151));
+    waiter.needed = 200;
+    ck_assert(!rpc_is_late(&waiter, 1049) && rpc_is_late(&waiter, 1051));
 }
 
 TEST(rpc_table_finds_each_id_as_it_grows)
@@ -260,6 +294,40 @@ FIBER_TEST(rpc_refuses_a_call_that_cannot_finish_in_time, 1)
         until(entered == left);
     } while (second.error == ETIMEDOUT);
     ck_assert(second.error == EREMOTE && second.code == WEFT_RPC_BUSY);
+    stop();
+}
+
+FIBER_TEST(rpc_full_server_refuses_late_calls_and_reads_on, 1)
+{
+    start((struct weft_rpc_server_options){.max_calls = 1, .max_connection_bytes = 16 << 20});
+    weft_io io = connect_raw();
+    ck_assert_int_eq(send_frame(io, RPC_REQUEST, "hold", 0), 0);
+    until(entered == 1);
+    micros_left = 20000;
+    for (int i = 0; i < 20; i++)
+        ck_assert_int_eq(send_frame(io, RPC_REQUEST, "hold", MIB), 0);
+
+    weft_bytes input = {0};
+    struct rpc_frame frame = {0};
+    while (frame.type != RPC_ERROR)
+        if (rpc_frame_get(&input, &frame) < 0)
+            ck_assert_int_gt(weft_bytes_receive(io, &(weft_bytes *){&input}, &(size_t){99}, 1), 0);
+    ck_assert(frame.code == WEFT_RPC_BUSY && entered == 1);
+    bytes_release(&input);
+    weft_close(io);
+    stop();
+}
+
+FIBER_TEST(rpc_server_does_not_collect_a_large_hello, 1)
+{
+    start((struct weft_rpc_server_options){0});
+    static const char header[RPC_HEADER_SIZE] = {'W', 'R', 1, RPC_HELLO, 0, 0x10}; /* 1 MiB */
+    weft_io io = weft_dial_at(&address);
+    ck_assert_int_gt(weft_write(io, header, sizeof header), 0);
+    char input[64];
+    ck_assert_int_gt(weft_read(io, input, sizeof input), 0); /* the server's hello */
+    ck_assert_int_eq(weft_read(io, input, sizeof input), 0);
+    weft_close(io);
     stop();
 }
 
@@ -395,9 +463,9 @@ FIBER_TEST(rpc_calls_of_many_connections_wait_for_memory_and_none_fails, 1)
     stop();
 }
 
-FIBER_TEST(rpc_call_with_a_small_answer_runs_while_unread_answers_fill_their_share, 1)
+/* Returns a connection whose unread answers fill their share of a server's 16 MiB. */
+static weft_io leave_answers_unread(void)
 {
-    start((struct weft_rpc_server_options){.max_bytes = 16 << 20});
     enum { UNREAD = 14 };
     weft_io hog = connect_raw();
     for (int i = 0; i < UNREAD; i++)
@@ -405,9 +473,52 @@ FIBER_TEST(rpc_call_with_a_small_answer_runs_while_unread_answers_fill_their_sha
     until(entered == UNREAD);
     open_gate(UNREAD);
     until(held(REQUESTS) == 0);
-    struct caller upload = {.method = "nothing", .size = MIB};
-    call(&upload);
+    entered = 0;
+    return hog;
+}
+
+FIBER_TEST(rpc_calls_with_small_answers_run_together_while_unread_answers_fill_their_share, 1)
+{
+    start((struct weft_rpc_server_options){.max_bytes = 16 << 20});
+    weft_io hog = leave_answers_unread();
+    struct caller upload = {.method = "hold", .size = 100000};
+    weft_fiber *fibers[10];
+    for (int i = 0; i < COUNT(fibers); i++)
+        fibers[i] = spawn(call, &upload);
+    until(entered == COUNT(fibers));
+    open_gate(COUNT(fibers));
+    for (int i = 0; i < COUNT(fibers); i++)
+        join(fibers[i]);
     ck_assert_int_eq(upload.error, 0);
+    weft_close(hog);
+    stop();
+}
+
+FIBER_TEST(rpc_connection_with_a_running_call_notices_memory_that_another_frees, 1)
+{
+    start((struct weft_rpc_server_options){.max_bytes = 16 << 20});
+    weft_io hog = leave_answers_unread(), io = connect_raw();
+    ck_assert_int_eq(send_frame(io, RPC_REQUEST, "hold", 0), 0);
+    ck_assert_int_eq(send_frame(io, RPC_REQUEST, "much later", 1000), 0);
+    until(entered == 1 && held(REQUESTS) > 1000);
+    weft_close(hog);
+    until(entered == 2);
+    ck_assert_int_eq(held(ANSWERS) / MIB, 1);
+    weft_close(io);
+    stop();
+}
+
+FIBER_TEST(rpc_unread_burst_of_many_middling_answers_stays_within_the_limit, 1)
+{
+    enum { BURST = 1000 };
+    start((struct weft_rpc_server_options){.max_calls = BURST, .max_bytes = 16 << 20});
+    weft_io hog = connect_raw();
+    for (int i = 0; i < BURST; i++)
+        ck_assert_int_eq(send_frame(hog, RPC_REQUEST, "some later", 0), 0);
+    until(entered == BURST);
+    open_gate(BURST);
+    until(held(REQUESTS) == 0);
+    ck_assert_int_le(held(ANSWERS), 17 << 20);
     weft_close(hog);
     stop();
 }
@@ -493,6 +604,41 @@ FIBER_TEST(rpc_answer_does_not_wait_for_the_handlers_of_other_connections, 1)
         weft_close(others[i]);
     }
     stop();
+}
+
+FIBER_TEST(rpc_quick_handlers_do_not_fill_the_run_queue, 1)
+{
+    start((struct weft_rpc_server_options){0});
+    for (int i = 0; i < 20; i++)
+        ck_assert_int_eq(weft_rpc_call(client, "spin briefly", NULL, NULL, NULL), 0);
+    for (int i = 0; i < 100; i++)
+        ck_assert_int_eq(weft_rpc_notify(client, "spin briefly", NULL), 0);
+    until(entered == 20 + 100);
+    ck_assert_uint_lt(most_ready, 30);
+    stop();
+}
+
+static void cut_off_waiting_notifications(void *arg)
+{
+    (void)arg;
+    start((struct weft_rpc_server_options){.max_calls = 1});
+    weft_logger_set_level(weft_logger_get("rpc.server"), WEFT_LOG_WARN);
+    for (int i = 0; i < 100; i++)
+        ck_assert_int_eq(weft_rpc_notify(client, "hold", NULL), 0);
+    until(entered == 1);
+    stop();
+}
+
+static void run_cut_off(void)
+{
+    ck_assert_int_eq(weft_run(1, cut_off_waiting_notifications, NULL), 0);
+}
+
+TEST(rpc_shutdown_does_not_warn_about_each_call_that_it_cuts_off)
+{
+    struct outcome outcome = run_function(run_cut_off);
+    ck_assert_int_eq(outcome.status, 0);
+    ck_assert_str_eq(outcome.output, "");
 }
 
 FIBER_TEST(rpc_clients_beyond_the_limit_wait_for_a_place, 1)

@@ -22,7 +22,7 @@ static int read_answers(struct peer *peer)
     weft_log_debug(logger, "connected to %s", peer->address);
 
     struct rpc_frame frame;
-    while (rpc_link_receive(&peer->link, &frame) == 0) {
+    while (rpc_link_receive(&peer->link, &frame, RPC_BODY_MAX) == 0) {
         weft_mutex_lock(client->mutex);
         if (frame.type == RPC_RESPONSE || frame.type == RPC_ERROR)
             peer_deliver(peer, &frame);

@@ -15,6 +15,7 @@
 WEFT_LOGGER(logger, "rpc.server");
 
 #define QUICK_HANDLER (100 * WEFT_US) /* a few times the cost of waking another worker */
+#define QUICK_BATCH (200 * WEFT_US)
 #define POLL_EVERY (2 * WEFT_MS)
 #define WRITE_EVERY (8 * WEFT_MS)
 
@@ -52,6 +53,13 @@ static void end_job(struct session *session, struct job *job, int code, const ch
     free(job);
 }
 
+/* How long its method usually takes. A caller that allowed less may know better, so that is 0. */
+static weft_time time_needed(const struct job *job)
+{
+    weft_time usual = job->method->duration;
+    return usual < job->waiter.deadline - job->waiter.since ? usual : 0;
+}
+
 int session_add_job(struct session *session, const struct rpc_frame *frame, struct method *method)
 {
     struct job *job = malloc(sizeof *job);
@@ -65,6 +73,7 @@ int session_add_job(struct session *session, const struct rpc_frame *frame, stru
     if (__builtin_add_overflow(job->waiter.since, rpc_duration(frame->micros),
                                &job->waiter.deadline))
         job->waiter.deadline = WEFT_FOREVER;
+    job->waiter.needed = time_needed(job);
     if (weft_bytes_put(&job->request, frame->payload, frame->payload_size) < 0 ||
         (job->wants_answer && rpc_table_add(&session->requests, &job->entry) < 0)) {
         bytes_release(&job->request);
@@ -90,16 +99,25 @@ void session_cancel_job(struct session *session, const struct rpc_frame *frame)
         end_job(session, job, 0, "its caller has given up");
 }
 
+bool session_refuse_late_job(struct session *session)
+{
+    struct job *oldest = container_of(session->waiting.timed.next, struct job, waiter.link);
+    if (list_is_empty(&session->waiting.timed) || !rpc_is_late(&oldest->waiter, weft_now()))
+        return false;
+    end_job(session, oldest, WEFT_RPC_BUSY, "too busy to answer in time");
+    return true;
+}
+
 /* The job to run next, or NULL. It refuses those that have waited too long to finish in time. */
 static struct job *next_job(struct session *session)
 {
     while (session->waiting.count > 0) {
         struct job *job = container_of(rpc_queue_next(&session->waiting), struct job, waiter);
-        weft_time deadline = job->waiter.deadline, needed = job->method->duration;
+        weft_time deadline = job->waiter.deadline;
         weft_time left = deadline == WEFT_FOREVER ? deadline : deadline - weft_now();
         if (left <= 0)
             end_job(session, job, WEFT_RPC_EXPIRED, "the deadline passed");
-        else if (left < needed && needed < deadline - job->waiter.since)
+        else if (left < time_needed(job))
             end_job(session, job, WEFT_RPC_BUSY, "too busy to answer in time");
         else
             return job;
@@ -107,20 +125,16 @@ static struct job *next_job(struct session *session)
     return NULL;
 }
 
-/* The job for a new fiber, or NULL if none can run now.
- *
- * A busy session tries again when a handler ends or an answer is sent. An idle one waits here for
- * memory that other sessions hold. A cancelled fiber takes its job anyway, and then fails it. */
+/* The job for a new fiber, or NULL. If its answer would find no room, one fiber waits here and the
+ * others end. A cancelled fiber takes its job anyway, and then fails it. */
 static struct job *choose_job(struct session *session)
 {
     struct job *job;
     while ((job = next_job(session)) && !session_may_run(session, job->method) &&
            weft_check() == 0) {
-        if (!session_is_idle(session))
+        if (session->starting > 1)
             return NULL;
-        weft_mutex_unlock(session->link.mutex);
-        weft_sleep(LOOK_AGAIN);
-        weft_mutex_lock(session->link.mutex);
+        session_wait_for_memory(session);
     }
     return job;
 }
@@ -160,7 +174,7 @@ static weft_time linger_for(const struct session *session, const struct job *job
     if (duration < QUICK_HANDLER)
         return 0;
     int jobs = session->server->turns[weft_worker_index()].waiting;
-    if (session->starting > 0)
+    if (session->starting > 0 && session->memory_waiters == 0)
         jobs += session->waiting.count / weft_worker_count();
     weft_time now = weft_now(), allowed = MIN(jobs * duration, job->waiter.deadline - now) / 4;
     return MIN(allowed, WRITE_EVERY - now % WRITE_EVERY);
@@ -232,8 +246,8 @@ static void run_slow_job(void *arg)
 }
 
 /* Each fiber chooses its job only when it starts to run. Quick handlers stay on the link's worker
- * and start together, so that their answers leave in one write. Slow ones may be stolen by other
- * workers. They get one fiber at a time, so that jobs wait in our queue, not in the scheduler's. */
+ * and start in short batches, whose answers leave in one write. Slow ones start one at a time, and
+ * may be stolen by other workers. So jobs wait in our queue, not in the scheduler's. */
 void session_start_jobs(struct session *session)
 {
     const struct weft_rpc_server_options *limits = &session->server->options;
@@ -242,18 +256,18 @@ void session_start_jobs(struct session *session)
            session->starting < session->waiting.count) {
         weft_time duration = job->method->duration;
         bool quick = duration > 0 && duration < QUICK_HANDLER;
-        if (!quick && session->starting > 0)
+        bool in_batch = quick && (session->starting + 1) * duration < QUICK_BATCH;
+        if (session->starting > 0 && (!in_batch || !session_may_run(session, job->method)))
             return;
-        if (!session_may_run(session, job->method) &&
-            (!session_is_idle(session) || session->starting > 0))
-            return; /* but an idle session gets one fiber, which waits in choose_job */
         bool alone = session->running + session->waiting.count == 1;
         struct weft_fiber_options options = {
             .stack_size = limits->stack_size, .pinned = quick || alone, .worker = session->worker};
-        if (weft_group_spawn(session->fibers, quick ? run_job : run_slow_job, session, &options) <
-            0)
-            end_job(session, job, WEFT_RPC_INTERNAL, "cannot start a fiber");
-        else
+        void (*run)(void *) = quick ? run_job : run_slow_job;
+        if (weft_group_spawn(session->fibers, run, session, &options) == 0)
             session->starting++;
+        else if (errno_get() == ECANCELED) /* a shutdown has cut the session off */
+            end_job(session, job, 0, NULL);
+        else
+            end_job(session, job, WEFT_RPC_INTERNAL, "cannot start a fiber");
     }
 }

@@ -79,7 +79,8 @@ static int exchange_hellos(struct rpc_link *link)
     struct rpc_frame hello = {.type = RPC_HELLO, .micros = rpc_micros(link->silence)};
     bool sent = rpc_frame_put(&link->queue, &hello) == 0 && write_batch(link, &link->queue) == 0;
     weft_bytes_clear(&link->queue);
-    if (!sent || rpc_link_receive(link, &hello) < 0)
+    /* No limit on memory counts the peer's hello, so it must be small. */
+    if (!sent || rpc_link_receive(link, &hello, READ_SIZE) < 0)
         return -1;
     if (hello.type != RPC_HELLO)
         return errno_result(EPROTO);
@@ -128,12 +129,15 @@ void rpc_link_trim(struct rpc_link *link)
     }
 }
 
-int rpc_link_receive(struct rpc_link *link, struct rpc_frame *frame)
+int rpc_link_receive(struct rpc_link *link, struct rpc_frame *frame, size_t body_max)
 {
     rpc_link_trim(link);
-    while (rpc_frame_get(&link->in, frame) < 0)
+    while (rpc_frame_get(&link->in, frame) < 0) {
         if (errno_get() != ENODATA || rpc_link_read(link) < 0)
             return -1;
+        if (rpc_frame_body_size(&link->in) > body_max)
+            return errno_result(EMSGSIZE);
+    }
     return 0;
 }
 

@@ -6,10 +6,14 @@
  * finds no room, the caller gets an error. */
 #include "session.h"
 
+#include <weft/deadline.h>
 #include <weft/internal/errors.h>
 
 /* A session may hold this much however full the server is, so small calls always get through. */
 enum { ALWAYS_ALLOWED = 64 << 10 };
+
+/* Memory that other sessions free wakes nobody. Whoever waits for it looks again after this. */
+#define LOOK_AGAIN (50 * WEFT_MS)
 
 /* Shares, in eighths of a limit. Requests and planned answers leave a quarter free, for the copies
  * of frames and for answers that are larger than expected. */
@@ -28,8 +32,18 @@ void session_count(struct session *session, enum memory_use use, int64_t change)
         return;
     session->memory.used[use] += change;
     session->server->memory.used[use] += change;
-    if (change < 0 && session->reader_waits)
-        weft_cond_signal(session->memory_freed);
+    if (change < 0 && session->memory_waiters > 0)
+        weft_cond_broadcast(session->memory_freed);
+}
+
+int session_wait_for_memory(struct session *session)
+{
+    weft_scope scope = weft_timeout(LOOK_AGAIN);
+    session->memory_waiters++;
+    int result = weft_cond_wait(session->memory_freed, session->link.mutex);
+    session->memory_waiters--;
+    weft_scope_end(scope);
+    return result;
 }
 
 /* Whether `size` more bytes fit, both in the whole limit and in the share of it that `use` gets. */
@@ -42,14 +56,11 @@ static bool fits_in(const struct memory *memory, enum memory_use use, int64_t si
 
 static bool fits(const struct session *session, enum memory_use use, int64_t size, enum share share)
 {
+    /* Waiting requests must not keep handlers from starting, since that is what frees them. */
     const struct memory *own = &session->memory;
-    return own->used[REQUESTS] + own->used[ANSWERS] + size <= ALWAYS_ALLOWED ||
+    int64_t held = own->used[ANSWERS] + (use == REQUESTS ? own->used[REQUESTS] : 0);
+    return held + size <= ALWAYS_ALLOWED ||
            (fits_in(own, use, size, share) && fits_in(&session->server->memory, use, size, share));
-}
-
-bool session_is_idle(const struct session *session)
-{
-    return session->running == 0 && session->link.unsent == 0;
 }
 
 /* While memory is plentiful, a large frame is counted step by step, so a client that stops in the
@@ -72,10 +83,8 @@ bool session_reserve(struct session *session, size_t size, size_t arrived)
 
 bool session_may_run(const struct session *session, const struct method *method)
 {
-    int64_t expected = method->reply_size;
-    if (session_is_idle(session))
-        return expected <= ALWAYS_ALLOWED || fits(session, ANSWERS, expected, FOR_AN_ONLY_ANSWER);
-    return fits(session, ANSWERS, expected, FOR_ANSWERS);
+    bool idle = session->running == 0 && session->link.unsent == 0;
+    return fits(session, ANSWERS, method->reply_size, idle ? FOR_AN_ONLY_ANSWER : FOR_ANSWERS);
 }
 
 /* It must not wait, even for the mutex. The worker would go on to the next handler, and the next,
@@ -83,7 +92,7 @@ bool session_may_run(const struct session *session, const struct method *method)
 int session_count_answer(struct session *session, int64_t size, int64_t *counted)
 {
     int64_t more = size - *counted;
-    if (size <= ALWAYS_ALLOWED || more <= 0)
+    if (more <= BUDGET_FREE) /* no more than the page of stack that the handler gives back */
         return 0;
     if (!fits(session, ANSWERS, more, WHOLE_LIMIT) &&
         !fits_in(&session->server->memory, ANSWERS, more, FOR_SURPRISES))

@@ -1,8 +1,8 @@
 /* The order in which waiting calls are served, at both ends of a connection.
  *
  * Normally the oldest goes first. Under overload that order fails every call: each reaches the
- * front just before its deadline, too late to finish. So once the oldest call has used up half of
- * its time, the newest goes first. The old ones then fail, and the new ones succeed.
+ * front just before its deadline, too late to finish. So once the oldest call is late, the newest
+ * goes first. The old ones then fail, and the new ones succeed.
  *
  * Calls with no deadline would wait for ever under that rule, so they keep their place. */
 #pragma once
@@ -14,6 +14,7 @@ struct rpc_waiter {
     struct list link;
     uint64_t ticket; /* counts up in order of arrival */
     weft_time since, deadline;
+    weft_time needed; /* to run the call after its wait; 0 if that is not known */
 };
 
 struct rpc_queue {
@@ -41,6 +42,12 @@ static inline void rpc_queue_remove(struct rpc_queue *queue, struct rpc_waiter *
     queue->count--;
 }
 
+/* A waiter with a deadline is late once it has waited for half of the time that it can spare. */
+static inline bool rpc_is_late(const struct rpc_waiter *waiter, weft_time now)
+{
+    return now - waiter->since > waiter->deadline - now - waiter->needed;
+}
+
 /* The waiter to take out next, from a queue that is not empty. Its deadline may have passed. */
 static inline struct rpc_waiter *rpc_queue_next(const struct rpc_queue *queue)
 {
@@ -50,8 +57,8 @@ static inline struct rpc_waiter *rpc_queue_next(const struct rpc_queue *queue)
     if (list_is_empty(&queue->timed) ||
         (!list_is_empty(&queue->untimed) && untimed->ticket < oldest->ticket))
         return untimed;
-    weft_time now = weft_now(), left = oldest->deadline - now;
-    bool overloaded = left > 0 && left < now - oldest->since;
+    weft_time now = weft_now();
+    bool overloaded = now < oldest->deadline && rpc_is_late(oldest, now);
     return overloaded ? container_of(queue->timed.prev, struct rpc_waiter, link) : oldest;
     /* NOLINTEND(clang-analyzer-unix.Malloc) */
 }

@@ -4,10 +4,10 @@
 #include <search.h>
 #include <stdio.h>
 #include <string.h>
-#include <weft/deadline.h>
 #include <weft/internal/errors.h>
 #include <weft/internal/sized.h>
 #include <weft/log.h>
+#include <weft/scope.h>
 #include <weft/tcp_server.h>
 
 WEFT_LOGGER(logger, "rpc.server");
@@ -33,14 +33,13 @@ static int reserve_frame(struct session *session)
 {
     size_t size = rpc_frame_body_size(&session->link.in);
     while (size > 0 && !session_reserve(session, size, weft_bytes_size(&session->link.in))) {
+        /* Reading on is better than keeping a late call: calls in the socket grow old unseen. */
+        if (session_refuse_late_job(session))
+            continue;
         session_start_jobs(session);
         /* A client that leaves does not wake us: the end of its stream is behind the bytes that we
          * do not read. So the wait is followed by a heartbeat, which fails if it has gone. */
-        weft_scope scope = weft_timeout(LOOK_AGAIN);
-        session->reader_waits = true;
-        int result = weft_cond_wait(session->memory_freed, session->link.mutex);
-        session->reader_waits = false;
-        weft_scope_end(scope);
+        int result = session_wait_for_memory(session);
         if (weft_check() < 0 || errno_result(session->link.error) < 0)
             return -1;
         if (result < 0 && session->link.unsent == 0)
@@ -81,9 +80,7 @@ static void take_frames(struct session *session)
 
 static void link_sent(struct rpc_link *link, size_t size)
 {
-    struct session *session = container_of(link, struct session, link);
-    session_count(session, ANSWERS, -(int64_t)size);
-    session_start_jobs(session);
+    session_count(container_of(link, struct session, link), ANSWERS, -(int64_t)size);
 }
 
 /* Returns the error that ended the connection. */

@@ -13,9 +13,6 @@
 
 #include <weft/group.h>
 
-/* Memory that other sessions free wakes nobody. Whoever waits for it looks again after this. */
-#define LOOK_AGAIN (50 * WEFT_MS)
-
 struct method {
     const char *name;
     size_t name_size;
@@ -57,7 +54,7 @@ struct session {
     int running;
     struct memory memory;
     int64_t reserved; /* of that memory, for the frame that is being read */
-    bool reader_waits;
+    int memory_waiters;
     weft_cond *memory_freed;
 };
 
@@ -68,8 +65,10 @@ struct session {
 int session_count_answer(struct session *session, int64_t size, int64_t *counted);
 
 void session_count(struct session *session, enum memory_use use, int64_t change);
-bool session_is_idle(const struct session *session);
 bool session_may_run(const struct session *session, const struct method *method);
+
+/* Waits until the session has freed memory, but only for a short time (ETIMEDOUT). */
+int session_wait_for_memory(struct session *session);
 
 /* Raises `reserved` for a frame of this body size, of which `arrived` bytes are here. False if the
  * reader must wait. */
@@ -85,6 +84,9 @@ int session_add_job(struct session *session, const struct rpc_frame *frame, stru
 
 /* Acts on a cancel frame or a timed-out frame. */
 void session_cancel_job(struct session *session, const struct rpc_frame *frame);
+
+/* Refuses the oldest waiting call with a deadline, if it is late. Returns whether it did. */
+bool session_refuse_late_job(struct session *session);
 
 /* Gives fibers to the waiting calls, as far as the limits allow. */
 void session_start_jobs(struct session *session);
