@@ -44,11 +44,3 @@ void fiber_run_cleanups(weft_fiber *self)
         cleanup->run(cleanup);
     }
 }
-
-struct cleanup *fiber_find_cleanup(weft_fiber *self, const void *key)
-{
-    list_for_each (link, &self->cleanups)
-        if (container_of(link, struct cleanup, link)->key == key)
-            return container_of(link, struct cleanup, link);
-    return NULL;
-}

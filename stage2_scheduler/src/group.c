@@ -33,8 +33,9 @@ static void leave_group(struct cleanup *cleanup)
     weft_group *group = child->group;
     wait_lock(&group->lock);
     list_remove(&child->link);
-    if (list_is_empty(&group->children))
-        wake_first(&group->closer, 0);
+    /* Only now is it known whether the children ended in time: the parent may run much later. */
+    if (list_is_empty(&group->children) && first_waiter(&group->closer))
+        wake_first(&group->closer, interruption(group->parent));
     wait_unlock(&group->lock);
     free(child);
 }
@@ -98,9 +99,11 @@ int weft_group_spawn_sized(weft_group *group, void (*fn)(void *), void *arg,
 void weft_group_cancel(weft_group *group)
 {
     wait_lock(&group->lock);
+    if (!group->cancelled) { /* every child may call this when it fails, and once is enough */
+        list_for_each (link, &group->children)
+            weft_cancel(container_of(link, struct child, link)->fiber);
+    }
     group->cancelled = true;
-    list_for_each (link, &group->children)
-        weft_cancel(container_of(link, struct child, link)->fiber);
     wait_unlock(&group->lock);
 }
 
@@ -111,7 +114,7 @@ static int wait_for_children(weft_group *group)
     if (!list_is_empty(&group->children))
         return wait_in(&group->closer, &group->lock, &closing, group);
     wait_unlock(&group->lock);
-    return 0;
+    return interruption(group->parent);
 }
 
 int weft_group_close(weft_group *group)
@@ -120,10 +123,7 @@ int weft_group_close(weft_group *group)
     if (self != group->parent)
         panic("only the fiber that opened a group may close it");
 
-    /* Children that share our deadline may all have ended on it before it woke us. */
     int error = wait_for_children(group);
-    if (!error)
-        error = interruption(self);
     if (error) {
         /* Children whose own deadline has passed need no cancelling, and should see ETIMEDOUT. */
         if (error != ETIMEDOUT || weft_now() < group->deadline)

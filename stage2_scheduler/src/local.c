@@ -1,5 +1,5 @@
-/* Fiber-local storage. A fiber seldom has more than a few values, so each is one of its cleanups,
- * and a fiber that has none pays nothing. */
+/* Fiber-local storage. A fiber seldom has more than a few values, so they are in a plain list. Each
+ * is also one of its cleanups, and a fiber that has none pays nothing. */
 #include <stdlib.h>
 #include <weft/internal/fiber.h>
 #include <weft/local.h>
@@ -7,7 +7,9 @@
 typedef void destructor_fn(void *);
 
 struct local {
-    struct cleanup cleanup; /* its key is the address of an entry of `destructors` */
+    struct cleanup cleanup;
+    struct local *older;
+    int key;
     void *value;
 };
 
@@ -27,16 +29,18 @@ int weft_local_create(destructor_fn *destructor)
 
 static struct local *find(weft_fiber *self, int key)
 {
-    bool exists = key >= 0 && key < key_count;
-    return exists ? (struct local *)fiber_find_cleanup(self, &destructors[key]) : NULL;
+    struct local *local = self->locals;
+    while (local && local->key != key)
+        local = local->older;
+    return local;
 }
 
 static void destroy(struct cleanup *cleanup)
 {
     struct local *local = (struct local *)cleanup;
-    destructor_fn *destructor = *(destructor_fn *const *)cleanup->key;
-    if (local->value && destructor)
-        destructor(local->value);
+    weft_self()->locals = local->older; /* the newest cleanup runs first, so it was the first */
+    if (local->value && destructors[local->key])
+        destructors[local->key](local->value);
     free(local);
 }
 
@@ -50,7 +54,8 @@ int weft_local_set(int key, void *value)
         local = malloc(sizeof *local);
         if (!local)
             return -1;
-        local->cleanup = (struct cleanup){.run = destroy, .key = &destructors[key]};
+        *local = (struct local){.cleanup.run = destroy, .older = self->locals, .key = key};
+        self->locals = local;
         fiber_add_cleanup(self, &local->cleanup);
     }
     local->value = value;

@@ -5,7 +5,7 @@
  *
  *     1. a group's lock; that of a parent's group before that of a child's
  *     2. one other wait lock; weft_select alone takes several, in order of address
- *     3. one worker's lock, or the lock of the stack pool, or that of the slabs
+ *     3. one worker's lock, or that of the stack pool, of the slabs, or of the run's end
  *
  * No spinlock is held across a switch, malloc, mmap, pthread_create, or a call to libc that a
  * program could have replaced with one that waits. */

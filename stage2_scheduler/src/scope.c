@@ -3,7 +3,9 @@
 
 int weft_check(void)
 {
-    return errno_result(checkpoint(fiber_self("weft_check")));
+    weft_fiber *self = fiber_self("weft_check");
+    spend_budget(self);
+    return errno_result(interruption(self));
 }
 
 weft_scope scope_without_deadline(weft_fiber *self)

@@ -4,6 +4,7 @@
 #include <weft/channel.h>
 #include <weft/group.h>
 #include <weft/internal/wait.h>
+#include <weft/local.h>
 #include <weft/sync.h>
 
 static weft_channel *channel;
@@ -168,4 +169,90 @@ TEST(a_read_lock_belongs_to_its_fiber)
 {
     assert_fiber_panics(release_anothers_read_lock, "only a fiber that holds a read-write lock");
     run_on_fibers(1, end_with_a_read_lock); /* that alone does not stop the program */
+}
+
+static weft_rwlock *rwlocks[7];
+
+static void hold_all_until_woken(void *step)
+{
+    for (int i = 0; i < COUNT(rwlocks); i++)
+        ck_assert_int_eq(weft_rwlock_read_lock(rwlocks[i]), 0);
+    weft_group *group = weft_group_open(); /* a cleanup of another kind */
+    weft_park();
+    for (int i = 0; i < COUNT(rwlocks); i++)
+        weft_rwlock_unlock(rwlocks[i * *(int *)step % COUNT(rwlocks)]);
+    weft_group_close(group);
+    ck_assert(list_is_empty(&weft_self()->cleanups));
+}
+
+FIBER_TEST(many_fibers_release_many_read_locks_in_any_order, 1)
+{
+    static int steps[] = {1, 2, 3, 4, 5, 6};
+    weft_fiber *readers[COUNT(steps)];
+    for (int i = 0; i < COUNT(rwlocks); i++)
+        rwlocks[i] = weft_rwlock_create();
+    for (int i = 0; i < COUNT(readers); i++)
+        until_parked(readers[i] = spawn(hold_all_until_woken, &steps[i]));
+    for (int i = 0; i < COUNT(readers); i++) {
+        weft_wake(readers[i * 5 % COUNT(readers)]);
+        join(readers[i * 5 % COUNT(readers)]);
+    }
+    for (int i = 0; i < COUNT(rwlocks); i++)
+        weft_rwlock_destroy(rwlocks[i]); /* it stops the program if a reader is left */
+}
+
+FIBER_TEST(open_groups_are_not_searched_for_a_local_or_a_read_lock, 1)
+{
+    int key = weft_local_create(NULL);
+    weft_local_set(key, &key);
+    rwlock = weft_rwlock_create();
+    weft_rwlock_read_lock(rwlock);
+    weft_group *group = weft_group_open();
+    struct list *newest = weft_self()->cleanups.next, saved = *newest;
+    *newest = (struct list){0}; /* a search that went past the group would crash */
+
+    ck_assert_ptr_eq(weft_local_get(key), &key);
+    weft_rwlock_unlock(rwlock);
+
+    *newest = saved;
+    weft_group_close(group);
+    weft_rwlock_destroy(rwlock);
+}
+
+static void note_self_and_park(void *self)
+{
+    *(weft_fiber **)self = weft_self();
+    weft_park();
+}
+
+/* If each of n children cancelled the group and visited the others, that would take n * n steps. */
+FIBER_TEST(only_the_first_cancel_of_a_group_visits_its_children, 1)
+{
+    weft_fiber *child = NULL;
+    weft_group *group = weft_group_open();
+    weft_group_spawn(group, note_self_and_park, &child, NULL);
+    weft_yield();
+    weft_group_cancel(group);
+    ck_assert(atomic_exchange(&child->cancelled, false));
+    weft_group_cancel(group);
+    ck_assert(!child->cancelled);
+    ck_assert_int_eq(weft_group_close(group), 0);
+}
+
+static void receive_with_no_budget(void *arg)
+{
+    (void)arg;
+    this_worker()->budget = 0;
+    assert_fails(weft_channel_receive(channel, NULL), ECANCELED);
+}
+
+FIBER_TEST(a_call_that_is_cancelled_while_it_yields_leaves_its_object_alone, 1)
+{
+    channel = weft_channel_create(0, 1);
+    weft_channel_try_send(channel, NULL);
+    weft_fiber *receiver = spawn(receive_with_no_budget, NULL);
+    weft_yield();
+    weft_cancel(receiver);
+    weft_channel_destroy(channel);
+    join(receiver);
 }

@@ -6,11 +6,19 @@
 /* lock_object(rwlock) guards it. */
 struct weft_rwlock {
     weft_fiber *_Atomic writer;
-    long readers;
-    struct list waiters;
+    struct list readers; /* of struct hold */
+    struct list waiters; /* a waiter's data is its hold, or NULL for a writer */
     /* A fiber whose wait has failed uses this struct once more, perhaps after weft_rwlock_destroy.
      * So we count 1 for each waiting fiber and 1 until the destroy, and free the struct at zero. */
     long references;
+};
+
+/* One fiber's read lock. It is in the lock's list, and is also one of the fiber's cleanups. */
+struct hold {
+    struct cleanup cleanup;
+    struct list link;
+    weft_rwlock *rwlock;
+    uint64_t fiber_id; /* not a pointer, because the fiber may end first */
 };
 
 static weft_fiber *get_writer(const void *rwlock)
@@ -26,6 +34,7 @@ weft_rwlock *weft_rwlock_create(void)
     weft_rwlock *rwlock = malloc(sizeof *rwlock);
     if (rwlock) {
         *rwlock = (weft_rwlock){.references = 1};
+        list_init(&rwlock->readers);
         list_init(&rwlock->waiters);
     }
     return rwlock;
@@ -33,26 +42,25 @@ weft_rwlock *weft_rwlock_create(void)
 
 static bool has_room(const weft_rwlock *rwlock, bool write)
 {
-    return !rwlock->writer && (!write || rwlock->readers == 0);
+    return !rwlock->writer && (!write || list_is_empty(&rwlock->readers));
 }
 
-static void enter(weft_rwlock *rwlock, weft_fiber *fiber, bool write)
+static void enter(weft_rwlock *rwlock, weft_fiber *fiber, struct hold *hold)
 {
-    if (write)
-        rwlock->writer = fiber;
+    if (hold)
+        list_append(&rwlock->readers, &hold->link);
     else
-        rwlock->readers++;
+        rwlock->writer = fiber;
 }
 
 /* Lets in waiters from the front while there is room. */
 static void admit(weft_rwlock *rwlock)
 {
     for (struct waiter *waiter; (waiter = first_waiter(&rwlock->waiters));) {
-        bool write = waiter->fiber->wait.kind == &writing;
-        if (!has_room(rwlock, write))
+        if (!has_room(rwlock, !waiter->data))
             break;
         if (wake(waiter, 0))
-            enter(rwlock, waiter->fiber, write);
+            enter(rwlock, waiter->fiber, waiter->data);
     }
 }
 
@@ -71,13 +79,13 @@ void weft_rwlock_destroy(weft_rwlock *rwlock)
     if (!rwlock)
         return;
     require_no_waiters(rwlock, &rwlock->waiters, "read-write lock");
-    if (rwlock->writer || rwlock->readers > 0)
+    if (!has_room(rwlock, true))
         panic("a read-write lock was destroyed while it is locked");
     drop_reference(rwlock);
 }
 
-/* Returns 0 or an errno value. */
-static int acquire(weft_rwlock *rwlock, weft_fiber *self, bool write)
+/* `hold` is NULL for a writer. Returns 0 or an errno value. */
+static int acquire(weft_rwlock *rwlock, weft_fiber *self, struct hold *hold)
 {
     int error = checkpoint(self);
     if (error)
@@ -86,42 +94,57 @@ static int acquire(weft_rwlock *rwlock, weft_fiber *self, bool write)
         panic("a fiber cannot lock a read-write lock that it holds");
 
     struct wait_lock *lock = lock_object(rwlock);
-    if (!first_waiter(&rwlock->waiters) && has_room(rwlock, write)) {
-        enter(rwlock, self, write);
+    if (!first_waiter(&rwlock->waiters) && has_room(rwlock, !hold)) {
+        enter(rwlock, self, hold);
         wait_unlock(lock);
         return 0;
     }
     rwlock->references++;
-    error = wait_in(&rwlock->waiters, lock, write ? &writing : &reading, rwlock);
+    error = wait_with_data(self, &rwlock->waiters, lock, hold ? &reading : &writing, rwlock, hold);
     drop_reference(rwlock);
     return error;
 }
 
-/* A fiber that ends with a read lock leaves it locked. */
-static void forget_hold(struct cleanup *hold)
+/* A fiber that ends with a read lock leaves it locked, so the hold stays in the lock's list. */
+static void keep_hold(struct cleanup *cleanup)
 {
-    free(hold);
+    (void)cleanup;
 }
 
-/* The lock only counts its readers. Each reader remembers the lock, as one of its cleanups. */
+/* A lock may have thousands of readers, or a fiber thousands of cleanups. The hold is in both
+ * lists, so we search both at once, and take only as long as the shorter one needs. */
+static struct hold *find_hold(weft_rwlock *rwlock, weft_fiber *self)
+{
+    struct list *own = &self->cleanups, *reader = &rwlock->readers;
+    while ((own = own->prev) != &self->cleanups && (reader = reader->next) != &rwlock->readers) {
+        struct cleanup *cleanup = container_of(own, struct cleanup, link);
+        if (cleanup->run == keep_hold && ((struct hold *)cleanup)->rwlock == rwlock)
+            return (struct hold *)cleanup;
+        if (container_of(reader, struct hold, link)->fiber_id == self->coro.id)
+            return container_of(reader, struct hold, link);
+    }
+    return NULL;
+}
+
 int weft_rwlock_read_lock(weft_rwlock *rwlock)
 {
     weft_fiber *self = fiber_self("weft_rwlock_read_lock");
-    struct cleanup *hold = malloc(sizeof *hold);
-    int error = hold ? acquire(rwlock, self, false) : ENOMEM;
-    if (error) {
+    struct hold *hold = malloc(sizeof *hold);
+    if (!hold)
+        return -1;
+    *hold = (struct hold){.cleanup.run = keep_hold, .rwlock = rwlock, .fiber_id = self->coro.id};
+    int error = acquire(rwlock, self, hold);
+    if (error)
         free(hold);
-        return errno_result(error);
-    }
-    *hold = (struct cleanup){.run = forget_hold, .key = rwlock};
-    list_append(&self->cleanups, &hold->link); /* at the back: a destructor may still unlock it */
-    return 0;
+    else /* at the back: a destructor may still unlock it */
+        list_append(&self->cleanups, &hold->cleanup.link);
+    return errno_result(error);
 }
 
 int weft_rwlock_write_lock(weft_rwlock *rwlock)
 {
     weft_fiber *self = fiber_self("weft_rwlock_write_lock");
-    int error = acquire(rwlock, self, true);
+    int error = acquire(rwlock, self, NULL);
     self->locks_held += !error;
     return errno_result(error);
 }
@@ -129,22 +152,19 @@ int weft_rwlock_write_lock(weft_rwlock *rwlock)
 void weft_rwlock_unlock(weft_rwlock *rwlock)
 {
     weft_fiber *self = fiber_self("weft_rwlock_unlock");
-    bool write = rwlock->writer == self;
-    if (write) {
+    struct wait_lock *lock = lock_object(rwlock);
+    struct hold *hold = find_hold(rwlock, self);
+    if (hold) {
+        list_remove(&hold->link);
+        list_remove(&hold->cleanup.link);
+    } else if (rwlock->writer == self) {
+        rwlock->writer = NULL;
         self->locks_held--;
     } else {
-        struct cleanup *hold = fiber_find_cleanup(self, rwlock);
-        if (!hold)
-            panic("only a fiber that holds a read-write lock may unlock it");
-        list_remove(&hold->link);
-        free(hold);
+        wait_unlock(lock);
+        panic("only a fiber that holds a read-write lock may unlock it");
     }
-
-    struct wait_lock *lock = lock_object(rwlock);
-    if (write)
-        rwlock->writer = NULL;
-    else
-        rwlock->readers--;
     admit(rwlock);
     wait_unlock(lock);
+    free(hold);
 }

@@ -63,6 +63,7 @@ struct weft_fiber {
     void *arg;
     int locks_held; /* how many mutexes and write locks it holds */
     struct list cleanups;
+    struct local *locals;
     struct switch_hook *switch_hooks;
 
     struct list sibling; /* in worker->fibers */
@@ -79,11 +80,9 @@ weft_fiber *fiber_self(const char *call);
 struct cleanup {
     struct list link;
     void (*run)(struct cleanup *);
-    const void *key; /* for fiber_find_cleanup; may be NULL */
 };
 
 void fiber_add_cleanup(weft_fiber *self, struct cleanup *cleanup);
-struct cleanup *fiber_find_cleanup(weft_fiber *self, const void *key); /* the newest, or NULL */
 
 /* A switch hook is a function to call each time that a fiber yields or parks (`leaving` is true),
  * and again when it continues. It runs on the fiber, whose state is then not RUNNING. It may spawn,

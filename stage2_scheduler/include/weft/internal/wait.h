@@ -82,13 +82,16 @@ static inline void wait_unlock(struct wait_lock *lock)
     }
 }
 
-/* Yields if the fiber has made CALL_BUDGET calls that may wait, without a switch. */
-static inline void spend_budget(weft_fiber *self)
+/* Yields if the fiber has made CALL_BUDGET calls that may wait, without a switch. Returns whether
+ * it yielded. */
+static inline bool spend_budget(weft_fiber *self)
 {
-    if (RARELY(--self->worker->budget < 0)) {
+    bool spent = --self->worker->budget < 0;
+    if (RARELY(spent)) {
         self->worker->until_poll = 0; /* that was a long turn */
         weft_yield();
     }
+    return spent;
 }
 
 /* Returns ECANCELED or ETIMEDOUT if a call that may wait must fail, and otherwise 0. */
@@ -101,11 +104,14 @@ static inline int interruption(weft_fiber *self)
     return 0;
 }
 
-/* Each call that may wait begins with this. */
+/* Each call that may wait begins with this. If it yields, other fibers may run for a long time. A
+ * call that began in time must not fail for that, so only a cancellation counts afterwards. */
 static inline int checkpoint(weft_fiber *self)
 {
-    spend_budget(self);
-    return interruption(self);
+    int error = interruption(self);
+    if (RARELY(spend_budget(self)) && interruption(self) == ECANCELED)
+        return ECANCELED;
+    return error;
 }
 
 /* Makes the fiber's last call not count towards CALL_BUDGET. It must then yield by itself. */
