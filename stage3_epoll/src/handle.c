@@ -84,13 +84,14 @@ void fd_close_begin(int fd)
 }
 
 /* If a fiber woke before the close, it could wait again, and nothing would wake it a second
- * time. */
+ * time. But if the number has a new handle already, those who wait now are waiting for that one. */
 void fd_close_end(int fd)
 {
     struct slot *slot = slot_find(fd);
     if (slot) {
         wait_lock(&slot->lock);
-        slot_wake_all(slot);
+        if (!slot->handle)
+            slot_wake_all(slot);
         wait_unlock(&slot->lock);
     }
 }

@@ -169,6 +169,9 @@ void slot_wake_all(struct slot *slot)
 /* Wakes the first waiter for each of the events. Returns true if one of them has another waiter. */
 static bool wake_some(struct slot *slot, uint32_t events)
 {
+    /* A socket with many readers also reports room to write. Do not visit them all for that. */
+    if (!((slot->wanted | ALWAYS) & events))
+        return false;
     uint32_t unused = events, wanted = 0;
     list_for_each (link, &slot->waiters) {
         struct fd_waiter *waiter = container_of(link, struct fd_waiter, waiter.link);

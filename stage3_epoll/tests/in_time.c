@@ -5,6 +5,7 @@
 #include <handles.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <weft/group.h>
 #include <weft/internal/clock.h>
 
 static struct wire wire;
@@ -124,6 +125,46 @@ TEST(input_that_came_during_a_pause_wins_over_its_deadline)
     run_on_fibers(1, wait_through_a_pause);
     pthread_join(signaller, NULL);
     ck_assert_int_eq(callbacks, COUNT(wires) / 2);
+}
+
+static void compute_for_two_hours(void *arg)
+{
+    (void)arg;
+    clock_set_virtual(weft_after(2 * HOUR));
+}
+
+FIBER_TEST(a_call_that_begins_in_time_does_not_time_out_while_it_yields, 1)
+{
+    fake_clock_start();
+    wire = unix_wire();
+    send_text(wire.peer, "xy");
+    weft_timeout(HOUR);
+    weft_detach(spawn(compute_for_two_hours, NULL));
+    this_worker()->budget = 0;
+    read_byte(&wire.io);
+    assert_fails(weft_read(wire.io, &(char){0}, 1), ETIMEDOUT);
+}
+
+static void leave_the_worker_busy(void *arg)
+{
+    weft_detach(spawn(compute_for_two_hours, arg));
+}
+
+static int close_group_of(void (*child)(void *))
+{
+    weft_scope scope = weft_timeout(HOUR);
+    weft_group *group = weft_group_open();
+    weft_group_spawn(group, child, NULL, NULL);
+    int result = weft_group_close(group);
+    weft_scope_end(scope);
+    return result;
+}
+
+FIBER_TEST(a_group_times_out_only_if_its_children_end_late, 1)
+{
+    fake_clock_start();
+    ck_assert_int_eq(close_group_of(leave_the_worker_busy), 0);
+    assert_fails(close_group_of(compute_for_two_hours), ETIMEDOUT);
 }
 
 enum { CROWD = 1000 };
@@ -268,6 +309,17 @@ FIBER_TEST(a_wait_that_begins_during_a_close_ends_with_it, 1)
     fd_close_end(ends[0]);
     join(early);
     join(late);
+}
+
+FIBER_TEST(the_end_of_a_close_does_not_wake_the_numbers_next_owner, 1)
+{
+    fake_clock_start();
+    wire = unix_wire();
+    weft_when_ready(wire.io, POLLIN, weft_after(HOUR), count_outcome, NULL);
+    fd_close_end(weft_io_fd(wire.io)); /* from a slow close of the last owner */
+    weft_sleep(2 * HOUR);
+    ck_assert_int_eq(served, 0);
+    ck_assert_int_eq(timed_out, 1);
 }
 
 static void expect_input_still_closed(void)

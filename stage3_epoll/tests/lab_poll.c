@@ -5,6 +5,7 @@
 #include <fibers.h>
 #include <handles.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 
 static void step(bool wait)
 {
@@ -162,6 +163,23 @@ LAB_TEST(readers_are_woken_one_by_one_while_there_is_data, 1)
     expect_told(&readers[2], 1, "the reader of another socket with data");
     step(false);
     expect_told(&readers[1], 1, "the second reader, since the first left the data there");
+}
+
+LAB_TEST(an_event_that_nobody_wants_visits_no_waiter, 1)
+{
+    struct wire wire = unix_wire();
+    struct slot *slot = handle_lock(wire.io);
+    struct fd_waiter *reader =
+        mmap(NULL, sizeof *reader, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    *reader = (struct fd_waiter){.fd = fd_of(wire.io), .events = POLLIN};
+    ck_assert_int_eq(slot_watch(slot, reader, true), 0);
+    list_append(&slot->waiters, &reader->waiter.link);
+    wait_unlock(&slot->lock);
+
+    ck_assert_int_eq(mprotect(reader, sizeof *reader, PROT_NONE), 0); /* a visit now crashes */
+    slot_deliver(this_worker(), wire.io, EPOLLOUT);
+    ck_assert(!list_is_empty(&slot->waiters));
+    list_init(&slot->waiters);
 }
 
 LAB_TEST(a_hang_up_concerns_every_waiter, 1)
