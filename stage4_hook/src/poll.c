@@ -53,11 +53,11 @@ int poll_until(struct pollfd *entries, nfds_t count, weft_time until, const sigs
 {
     struct call call = call_begin();
     call.mask = mask;
+    int error = call_check(&call); /* before a yield, for the reason that checkpoint gives */
     /* A poll that cannot wait gives others a turn only if it finds nothing: it may be spinning. */
     bool could_wait = time_left(until) > 0;
     if (could_wait)
         spend_budget(call.self);
-    int error = call_check(&call);
     while (!error) {
         long ready = SYSCALL(SYS_ppoll, entries, count, &(struct timespec){0}, mask, NSIG / 8L);
         /* Under its own mask, a signal is this call's. Otherwise call_wait decides whose it is. */
@@ -96,9 +96,9 @@ static int epoll_until(int epoll, struct epoll_event *events, int max, weft_time
                        const sigset_t *mask)
 {
     struct call call = call_begin();
+    long result = -call_check(&call);
     if (time_left(until) > 0)
         spend_budget(call.self);
-    long result = -call_check(&call);
     while (result >= 0 && (result = SYSCALL(SYS_epoll_pwait, epoll, events, max, 0, NULL, 0L)) == 0)
         if ((result = poll_until(&(struct pollfd){epoll, POLLIN, 0}, 1, until, mask)) <= 0)
             return result;

@@ -88,25 +88,28 @@ static bool could_wait(const struct io *io)
 /* A fiber whose calls never have to wait must still let others run. But code that is safe on
  * threads may keep data in a thread-local across a call that cannot wait, such as a write to a
  * file. So the fiber yields only in a call that could have waited. Finding that out takes system
- * calls, so it is done only when the fiber has used up its budget (see CALL_BUDGET). */
-static void take_turn(const struct io *io)
+ * calls, so it is done only when the fiber has used up its budget (see CALL_BUDGET). Returns
+ * whether the fiber yielded. */
+static bool take_turn(const struct io *io)
 {
     weft_fiber *self = io->call.self;
     if (self->worker->budget > 0 || could_wait(io))
-        spend_budget(self);
-    else /* Vary the new budget, or in a loop it might always run out at this same call. */
-        self->worker->budget = CALL_BUDGET - hook_state(self)->refills++ % 8;
+        return spend_budget(self);
+    /* Vary the new budget, or in a loop it might always run out at this same call. */
+    self->worker->budget = CALL_BUDGET - hook_state(self)->refills++ % 8;
+    return false;
 }
 
 long retry(struct io *io)
 {
     io->call = call_begin();
-    /* Yield before a read and after a write, when the caller's buffer holds nothing of value. */
-    if (io->events == POLLIN)
-        take_turn(io);
     int error = call_check(&io->call);
     if (error && !could_wait(io))
         error = 0;
+    /* Yield before a read and after a write, when the caller's buffer holds nothing of value.
+     * As in checkpoint, a cancellation that comes meanwhile counts, and a deadline does not. */
+    if (io->events == POLLIN && take_turn(io) && interruption(io->call.self) == ECANCELED)
+        error = call_check(&io->call);
 
     bool waited = false;
     while (!error) {

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/epoll.h>
 #include <sys/wait.h>
+#include <weft/internal/clock.h>
 #include <weft/internal/worker.h>
 
 enum { CALLS = 20 * CALL_BUDGET };
@@ -91,6 +92,56 @@ FIBER_TEST(a_busy_or_spinning_fiber_lets_others_run, 1)
         _exit(pause());
     for (int which = 0; which < 7; which++)
         ck_assert_msg(lets_others_run(could_wait_or_spins, which), "call %d kept on", which);
+}
+
+static void compute_for_a_minute(void *arg)
+{
+    (void)arg;
+    clock_set_virtual(weft_after(60 * WEFT_SECOND));
+}
+
+/* The next call will yield, and the deadline will pass before it goes on. */
+static weft_scope run_late(void)
+{
+    weft_detach(spawn(compute_for_a_minute, NULL));
+    this_worker()->budget = 0;
+    return weft_timeout(WEFT_SECOND);
+}
+
+FIBER_TEST(a_read_does_not_time_out_while_it_gives_others_a_turn, 1)
+{
+    clock_set_virtual(weft_now());
+    open_all();
+    write_x(blocking[1]);
+    run_late();
+    ck_assert_int_eq(read(blocking[0], &(char){0}, 1), 1);
+}
+
+static void cancel_fiber(void *fiber)
+{
+    weft_cancel(fiber);
+}
+
+FIBER_TEST(a_read_that_is_cancelled_while_it_gives_others_a_turn_takes_nothing, 1)
+{
+    open_all();
+    write_x(blocking[1]);
+    weft_detach(spawn(cancel_fiber, weft_self()));
+    this_worker()->budget = 0;
+    assert_fails(read(blocking[0], &(char){0}, 1), ECANCELED);
+}
+
+FIBER_TEST(a_poll_does_not_time_out_while_it_gives_others_a_turn, 1)
+{
+    clock_set_virtual(weft_now());
+    open_all();
+    struct epoll_event event = {.events = EPOLLOUT};
+    assert_ok(epoll_ctl(epoll, EPOLL_CTL_ADD, blocking[0], &event));
+    weft_scope scope = run_late();
+    ck_assert_int_eq(poll(&(struct pollfd){blocking[0], POLLOUT, 0}, 1, -1), 1);
+    weft_scope_end(scope);
+    run_late();
+    ck_assert_int_eq(epoll_wait(epoll, &event, 1, -1), 1);
 }
 
 static _Thread_local char letter;
