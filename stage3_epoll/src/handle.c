@@ -28,6 +28,15 @@ weft_io handle_create(int fd, enum fd_kind kind)
     return -1;
 }
 
+int fd_above_standard(int fd)
+{
+    if (fd < 0 || fd > STDERR_FILENO)
+        return fd;
+    long moved = SYSCALL(SYS_fcntl, fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    SYSCALL(SYS_close, fd);
+    return (int)moved;
+}
+
 static enum fd_kind kind_of(int fd)
 {
     int protocol, domain;

@@ -4,7 +4,6 @@
 #include "heap.h"
 #include "slot.h"
 
-#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -140,16 +139,6 @@ bool spawn_or_retry(const char *name, size_t stack_size, void (*fn)(void *), voi
     return false;
 }
 
-/* If the program was started with standard output closed, its printf must not reach our eventfd. */
-static int above_standard(int fd)
-{
-    if (fd < 0 || fd > STDERR_FILENO)
-        return fd;
-    int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    SYSCALL(SYS_close, fd);
-    return moved;
-}
-
 /* Opens every poller as the run begins. Later, the program may have used up all descriptors. */
 static int pollers_open(void)
 {
@@ -157,8 +146,8 @@ static int pollers_open(void)
         struct poller *poller = &pollers[poller_count++];
         *poller = (struct poller){.wake_up = -1};
         struct epoll_event event = {EPOLLIN | EPOLLET, {.u64 = WAKE_UP_TAG}};
-        if ((poller->epoll = above_standard(epoll_create1(EPOLL_CLOEXEC))) < 0 ||
-            (poller->wake_up = above_standard(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))) < 0 ||
+        if ((poller->epoll = fd_above_standard(epoll_create1(EPOLL_CLOEXEC))) < 0 ||
+            (poller->wake_up = fd_above_standard(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))) < 0 ||
             epoll_ctl(poller->epoll, EPOLL_CTL_ADD, poller->wake_up, &event) < 0)
             return errno;
     }

@@ -19,6 +19,7 @@
 #include <sys/stat.h>
 #include <weft/clock.h>
 #include <weft/internal/errors.h>
+#include <weft/internal/fdwait.h>
 #include <weft/internal/list.h>
 
 #define WAIT_FOR_READER (250 * WEFT_MS)
@@ -55,13 +56,7 @@ static struct log_file output_file = {
 static int open_to_append(const char *path)
 {
     int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
-    int fd = (int)SYSCALL(SYS_openat, AT_FDCWD, path, flags, 0640);
-    if (fd < 0 || fd > STDERR_FILENO)
-        return fd;
-    /* A standard descriptor was closed. Under its number, the log would get all that is printed. */
-    int moved = (int)SYSCALL(SYS_fcntl, fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    SYSCALL(SYS_close, fd);
-    return moved;
+    return fd_above_standard((int)SYSCALL(SYS_openat, AT_FDCWD, path, flags, 0640));
 }
 
 /* Compares files, not names: once logrotate has moved a file, its name means a new one. */

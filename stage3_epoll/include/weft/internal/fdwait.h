@@ -25,6 +25,11 @@ int fd_wait_any(weft_fiber *self, struct fd_waiter *waiters, size_t count);
 void fd_close_begin(int fd);
 void fd_close_end(int fd);
 
+/* Moves a new descriptor off the numbers 0 to 2. If the program was started with standard output
+ * closed, what it prints must not reach a descriptor of ours. A negative `fd` is returned as it is.
+ * If the move fails, it closes `fd`, sets errno, and returns minus the error. */
+int fd_above_standard(int fd);
+
 /* Makes a handle for a non-blocking descriptor that has just been opened, or closes it. */
 enum fd_kind { FD_OTHER, FD_SOCKET, FD_TCP };
 weft_io handle_create(int fd, enum fd_kind kind);
