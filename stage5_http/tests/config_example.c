@@ -31,10 +31,10 @@ TEST(config_example_reloads_on_sighup)
     run_command(": >%s/f", test_dir());
     struct server greeter =
         server_start(GREETER " --config %s/f --every 10ms --name 127.0.0.1:1", test_dir());
-    reload_and_expect(&greeter, "{greeting: Yo, workers: 2}", "without a restart");
+    reload_and_expect(&greeter, "{greeting: Good day, workers: 2}", "without a restart");
     reload_and_expect(&greeter, "{greeting: Hi, names: [other]}", "Hi, 127.0.0.1:1");
     struct outcome end = server_stop(&greeter, SIGTERM);
     ck_assert_int_eq(end.status, 0);
     assert_contains(end.output, "Hello is now Hi");
-    ck_assert_ptr_null(strstr(end.output, "Yo"));
+    ck_assert_ptr_null(strstr(end.output, "Good day"));
 }

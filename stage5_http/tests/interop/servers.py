@@ -29,6 +29,13 @@ DESCRIPTORS = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
 resource.setrlimit(resource.RLIMIT_NOFILE, (DESCRIPTORS, DESCRIPTORS))
 
 
+def sum_metric(text, name):
+    """The sum over the metric's labels."""
+    values = re.findall(rf"^weft_{name}(?:{{.*}})? (\d+)$", text, re.MULTILINE)
+    assert values, f"no metric {name}"
+    return sum(map(int, values))
+
+
 def eventually(look, wanted=bool, what=""):
     """Calls `look` until `wanted` accepts the result, and returns that."""
     deadline = time.monotonic() + PATIENCE
@@ -160,11 +167,8 @@ class Httpd(Server):
             file.truncate(size)
 
     def metric(self, name):
-        """The sum over the metric's labels. It counts the connection and fiber that ask."""
-        text = self.get("/_/metrics")[1].decode()
-        values = re.findall(rf"^weft_{name}(?:{{.*}})? (\d+)$", text, re.MULTILINE)
-        assert values, f"no metric {name}"
-        return sum(map(int, values))
+        """It counts the connection and fiber that ask."""
+        return sum_metric(self.get("/_/metrics")[1].decode(), name)
 
     def await_metric(self, name, value):
         eventually(lambda: self.metric(name), lambda seen: seen == value, f"{name} to be {value}")
@@ -180,20 +184,21 @@ class Httpd(Server):
         return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
     def at_rest(self):
-        """The counts of fibers and of open files and sockets, once every client has gone."""
-        self.await_metric("connections_open", 1)
-        return min((self.metric("fibers"), self.files_and_sockets()) for _ in range(5))
+        """The counts of fibers and of open files and sockets, once every client has gone. A timer
+        has a fiber for a moment now and then, so this is the lowest of several counts."""
+        return min(eventually(self.count_if_alone, what="the clients to go") for _ in range(5))
 
-    def files_and_sockets(self):
-        """Leaves out the pollers, which workers make when they first need them."""
-        with self.connect(request("/hello", "Connection: close\r\n")) as client:
-            while client.recv(4096):
-                pass
-        count = 0
-        for link in (self.proc / "fd").iterdir():
-            with contextlib.suppress(FileNotFoundError):
-                count += not os.readlink(link).startswith("anon_inode:")
-        return count
+    def count_if_alone(self):
+        """Counts while the only connection is the one that asks. Gives None if there is another,
+        such as our last one, which the server may close some time after we do."""
+        with self.connect(request("/_/metrics")) as client:
+            text = response(client)[1].decode()
+            descriptors = 0
+            for link in (self.proc / "fd").iterdir():
+                with contextlib.suppress(FileNotFoundError):
+                    descriptors += not os.readlink(link).startswith("anon_inode:")
+        alone = sum_metric(text, "connections_open") == 1
+        return (sum_metric(text, "fibers"), descriptors) if alone else None
 
 
 class Case(unittest.TestCase):
