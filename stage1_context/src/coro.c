@@ -80,8 +80,8 @@ void *coro_create(size_t record_size, void (*fn)(void *), void *arg, size_t stac
         return NULL;
     char *place = (char *)stack - record_size;
     weft_coro *coro = (weft_coro *)(place - (uintptr_t)place % CACHE_LINE);
-    /* The struct and the first frame are seldom in the CPU's nearest cache. If we ask for all their
-     * lines now, they arrive together and not one by one. */
+    /* The struct and the first frame are seldom in the CPU's nearest cache. A "prefetch" asks for a
+     * cache line and does not wait for it, so all of them arrive together and not one by one. */
     for (char *line = (char *)coro - CACHE_LINE; line < (char *)stack; line += CACHE_LINE)
         __builtin_prefetch(line);
     coro->state = WEFT_CORO_NEW;

@@ -156,7 +156,7 @@ TWIN_TEST(select_keeps_its_own_rules)
 TWIN_TEST(mask_lets_a_blocked_signal_in)
 {
     if (under_tsan())
-        skip_test("ThreadSanitizer delivers signals late");
+        skip_test("under ThreadSanitizer the hooks do not see signal handlers");
     int ends[2];
     sigset_t blocked, open;
     socket_pair(ends);
@@ -173,7 +173,7 @@ TWIN_TEST(mask_lets_a_blocked_signal_in)
 TWIN_TEST(mask_keeps_a_signal_from_ending_the_wait)
 {
     if (under_tsan())
-        skip_test("ThreadSanitizer delivers signals late");
+        skip_test("under ThreadSanitizer the hooks do not see signal handlers");
     sigset_t blocked;
     sigemptyset(&blocked);
     sigaddset(&blocked, SIGUSR1);

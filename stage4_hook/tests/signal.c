@@ -7,7 +7,7 @@
 TWIN_TEST(signal_ends_a_sleep_even_with_restart)
 {
     if (under_tsan())
-        skip_test("ThreadSanitizer delivers signals late");
+        skip_test("under ThreadSanitizer the hooks do not see signal handlers");
     signal_often(SA_RESTART, NULL);
     struct timespec left = {3600, 0};
     assert_fails(nanosleep(&left, &left), EINTR);
@@ -26,7 +26,7 @@ TWIN_TEST(signal_ends_a_sleep_even_with_restart)
 TWIN_TEST(signal_ends_a_read_without_restart)
 {
     if (under_tsan())
-        skip_test("ThreadSanitizer delivers signals late");
+        skip_test("under ThreadSanitizer the hooks do not see signal handlers");
     int ends[2];
     socket_pair(ends);
     signal_often(0, NULL);
@@ -42,7 +42,7 @@ static void write_after_signals(int fd)
 TWIN_TEST(restart_applies_unless_there_is_a_timeout_or_a_part)
 {
     if (under_tsan())
-        skip_test("ThreadSanitizer delivers signals late");
+        skip_test("under ThreadSanitizer the hooks do not see signal handlers");
     int ends[2];
     socket_pair(ends);
     signal_often(SA_RESTART, NULL);

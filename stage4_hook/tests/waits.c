@@ -272,7 +272,7 @@ static void post_once(void)
 TWIN_TEST(a_signal_handler_interrupts_or_posts_a_semaphore)
 {
     if (under_tsan())
-        skip_test("ThreadSanitizer delays signals");
+        skip_test("under ThreadSanitizer the hooks do not see signal handlers");
     sem_init(&semaphore, 0, 0);
     signal_often(0, NULL);
     assert_fails(sem_wait(&semaphore), EINTR);

@@ -49,7 +49,8 @@ struct rpc_link {
 int rpc_link_open(struct rpc_link *link);
 
 /* Waits for a frame, which lasts until the next call. Errors: those of rpc_frame_get and of the
- * stream, ETIMEDOUT (silence), ESHUTDOWN (the peer closed between frames). */
+ * stream, ETIMEDOUT (silence), ESHUTDOWN (the peer closed between frames), EMSGSIZE (the body is
+ * over `body_max` bytes). */
 int rpc_link_receive(struct rpc_link *link, struct rpc_frame *frame, size_t body_max);
 
 /* The two steps of rpc_link_receive, for a reader that takes the frames from `in` itself. Read

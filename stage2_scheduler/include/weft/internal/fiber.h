@@ -63,7 +63,7 @@ struct weft_fiber {
     void *arg;
     int locks_held; /* how many mutexes and write locks it holds */
     struct list cleanups;
-    struct local *locals;
+    struct local *locals; /* its fiber-local values; see local.c */
     struct switch_hook *switch_hooks;
 
     struct list sibling; /* in worker->fibers */

@@ -114,7 +114,8 @@ static bool take_line(struct member *member, struct line *line)
     return found;
 }
 
-/* A member who has gone may have left many lines unread, and each would take its PAUSE. */
+/* A failed send means that the member has gone. Its fiber is then cancelled. Otherwise it would go
+ * on with the lines that the member had sent already, with a PAUSE after each. */
 static void deliver(void *arg)
 {
     struct member *member = arg;
